@@ -63,6 +63,7 @@ type Sim struct {
 	buckets          map[string]*bucket
 	denied           []string
 	policy           *policy
+	roles            map[string]*role // by ARN
 }
 
 // New returns an account that holds only the empty cluster [DefaultCluster].
