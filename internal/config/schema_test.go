@@ -140,6 +140,8 @@ func describe(t reflect.Type, k key) string {
 	switch title := titles[t.Name()]; {
 	case title != "":
 		return fmt.Sprintf("[see below](#%s)", strings.ReplaceAll(strings.ToLower(title), " ", "-"))
+	case k.has("enum") && t.Kind() == reflect.Slice:
+		return "list of " + describe(t.Elem(), k)
 	case k.has("enum"):
 		return "`" + strings.Join(k.choices(), "`, `") + "`"
 	case t.Kind() == reflect.Pointer:
@@ -164,21 +166,24 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, valid := range map[string]bool{
-		golden.Read(t, "testdata/ecsdeploy.yaml"): true,
-		"service: [a, b]\ntimeout: 600":           true,
-		"timeout: ${T:-1h30m}\nssm_path: /a":      true,
-		"x-common: 1\nvars: {A: 1, B: }":          true,
-		"services: [{name: a, needs: []}]":        true,
-		"notify: [{slack: '${env:URL}'}]":         true,
-		"notify: [{when: always}]":                false,
-		"clustr: shop":                            false,
-		"until: done":                             false,
-		"timeout: soon":                           false,
-		"account: '123'":                          false,
-		"services: [{template: a}]":               false,
-		"before: [{name: a}]":                     false,
-		"before: [{task: {command: a b}}]":        false,
-		"environments: {a: {environments: {}}}":   false,
+		golden.Read(t, "testdata/ecsdeploy.yaml"):   true,
+		"service: [a, b]\ntimeout: 600":             true,
+		"timeout: ${T:-1h30m}\nssm_path: /a":        true,
+		"x-common: 1\nvars: {A: 1, B: }":            true,
+		"services: [{name: a, needs: []}]":          true,
+		"notify: [{slack: '${env:URL}'}]":           true,
+		"notify: [{when: always}]":                  false,
+		"services: [{name: a, warn_only: latency}]": true,
+		"warn_only: [errors, alarms]":               true,
+		"warn_only: [errors, tasks]":                false,
+		"clustr: shop":                              false,
+		"until: done":                               false,
+		"timeout: soon":                             false,
+		"account: '123'":                            false,
+		"services: [{template: a}]":                 false,
+		"before: [{name: a}]":                       false,
+		"before: [{task: {command: a b}}]":          false,
+		"environments: {a: {environments: {}}}":     false,
 	} {
 		var value any
 		if err := yaml.Unmarshal([]byte(text), &value); err != nil {

@@ -47,7 +47,7 @@ func (s *scope) checkTags(n *document.Node, values map[string]string) {
 // unusedKeys lists the keys that a command has no use for, whose variables need not be set.
 func (o Options) unusedKeys() (unused []string) {
 	if !o.Judges {
-		unused = []string{"alarm", "judge_5xx", "monitor"}
+		unused = []string{"alarm", "judge_5xx", "monitor", "warn_only"}
 	}
 	switch {
 	case o.Renders:

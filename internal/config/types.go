@@ -72,6 +72,7 @@ type Release struct {
 	Alarm    []string  `key:"alarm" doc:"CloudWatch alarms that fail the release if they begin to ring."`
 	Judge5xx bool      `key:"judge_5xx" doc:"Fail the release if it answers more requests with 5xx than the old one did."`
 	Monitor  []Monitor `key:"monitor" doc:"Shell commands that are repeated from the first traffic to the verdict."`
+	WarnOnly []string  `key:"warn_only" enum:"errors|latency|alarms|monitors" doc:"Checks that are reported, but never fail the release."`
 
 	CodeDeployApplication string `key:"codedeploy_application" aws:"" doc:"The CodeDeploy application, where it cannot be found from the service."`
 	CodeDeployGroup       string `key:"codedeploy_group" aws:"" doc:"The CodeDeploy deployment group, likewise."`
