@@ -8,12 +8,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/internal/choose"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
-	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 )
 
 // Request asks for one service's rollback.
@@ -26,6 +25,8 @@ type Request struct {
 	To string
 	// Again goes further back when the last release is already undone.
 	Again bool
+	// Yes lets To name a family that never served the service, or a revision that was registered for another cluster.
+	Yes bool
 	// NoWait returns deploy.Started as soon as the way back is under way.
 	NoWait bool
 }
@@ -52,9 +53,7 @@ type Choice struct {
 
 	deployer *deploy.Deployer
 	request  Request
-	service  service
-	digests  map[string]string
-	err      error
+	service  *choose.Service
 }
 
 // Release is the deployment that first brought some content to the service.
@@ -75,58 +74,81 @@ func Run(ctx context.Context, deployer *deploy.Deployer, request Request) deploy
 	return choice.Apply(ctx)
 }
 
+// Choose only reads. Where no target can be trusted, its error lists candidates for Request.To,
+// and comes with a Choice that has no Revision.
+func Choose(ctx context.Context, deployer *deploy.Deployer, request Request) (*Choice, error) {
+	target := controller.Target{
+		Cluster: request.Cluster, Service: request.Service, Account: request.Account,
+		Application: request.CodeDeployApplication, Group: request.CodeDeployGroup,
+	}
+	from := reads.Of(ctx, awsapi.New(deployer.Config()))
+	service := choose.Alone(ctx, from, choose.Request{Services: []controller.Target{target}, To: request.To, Again: request.Again, Yes: request.Yes})
+	if service.Past == nil {
+		return nil, service.Err
+	}
+	return newChoice(deployer, request, service), service.Err
+}
+
+func init() {
+	choose.Publish = func(deployer, request any, service *choose.Service) any {
+		return newChoice(deployer.(*deploy.Deployer), request.(Request), service)
+	}
+}
+
+func newChoice(deployer *deploy.Deployer, request Request, s *choose.Service) *Choice {
+	return &Choice{
+		Revision: s.Revision, Serving: s.Serving, Leaves: s.Leaves, Undone: s.Undone, Again: s.Again,
+		Why: s.Why, Warnings: s.Warnings, Doubt: s.Doubt, Last: Release(s.Last), Current: Release(s.Current),
+		deployer: deployer, request: request, service: s,
+	}
+}
+
+// Undoes gives the revisions that the service leaves behind on its way back to this one, newest first.
+// That way may have been gone already.
+func (c *Choice) Undoes(revision string) []string { return c.service.Undoes(revision) }
+
 // Apply carries the choice out.
 func (c *Choice) Apply(ctx context.Context) deploy.Result {
-	if c.err != nil {
-		return deploy.Refused(c.request.Target, c.err)
+	if c.service.Err != nil {
+		return deploy.Refused(c.request.Target, c.service.Err)
 	}
 	if c.Revision == "" {
 		return c.leaveAlone(ctx)
 	}
 	result := c.deployer.Restore(ctx, deploy.RestoreRequest{
-		Target: c.request.Target, Policy: c.request.Policy, Revision: c.Revision, Digests: c.digests, Why: c.Why, NoWait: c.request.NoWait,
+		Target: c.request.Target, Policy: c.request.Policy, Revision: c.Revision, Digests: c.service.Digests, Why: c.Why, NoWait: c.request.NoWait,
 		Warnings: c.Warnings,
 	})
-	if result.Outcome == deploy.Unchanged && c.Undone && !c.request.Again {
-		c.sayUndone(&result)
+	if advice := c.service.Advice; result.Outcome == deploy.Unchanged && advice.Reason != "" {
+		result.Reason, result.Command = advice.Reason, advice.Command
 	}
 	return result
 }
 
-// sayUndone ends a rollback that had nothing to undo.
-func (c *Choice) sayUndone(result *deploy.Result) {
-	if result.Reason = alreadyUndone(c); c.Again != "" && result.Outcome == deploy.Unchanged {
-		result.Command = controller.Command("rollback", c.service.past.State.Service, "--again")
-	}
-}
-
 // leaveAlone reports that the last release is already undone, unless the choice was made on a stale read.
 func (c *Choice) leaveAlone(ctx context.Context) deploy.Result {
-	state, err := c.service.Confirm(ctx)
-	if err != nil {
+	seen, err := c.service.Confirm(ctx)
+	switch {
+	case err != nil:
 		return deploy.Refused(c.request.Target, err)
-	}
-	if !c.service.past.IsContinuedBy(state) {
+	case seen.Stale:
 		return Run(ctx, c.deployer, c.request)
 	}
-	service := state.Service
 	result := deploy.Result{
-		Cluster: awsapi.ShortName(aws.ToString(service.ClusterArn)), Service: aws.ToString(service.ServiceName), Outcome: deploy.Unchanged,
-		Previous: c.Serving, Requested: c.Serving, Serving: c.Serving, Summary: taskdef.Name(c.Serving) + " serves",
+		Cluster: seen.Cluster, Service: seen.Service, Outcome: deploy.Unchanged,
+		Previous: c.Serving, Requested: c.Serving, Serving: c.Serving, Summary: seen.Summary,
 	}
-	if warning := c.service.past.Serving().Warning(); warning != "" {
-		result.Summary += ". " + warning
+	switch {
+	case seen.Down:
+		result.Outcome, result.Serving, result.Command = deploy.NeedsAttention, "", seen.Command
+	case seen.MayBeHotswapped:
+		result = c.deployer.Restore(ctx, deploy.RestoreRequest{Target: c.request.Target, Revision: c.Serving, DeploymentID: seen.DeploymentID})
 	}
-	switch down := c.service.Down(ctx, state); {
-	case down != "":
-		result.Outcome, result.Serving, result.Summary = deploy.NeedsAttention, "", down
-		result.Command = controller.Command("status", service)
-	case controller.MinimumHealthy(service) == 0:
-		// This changes no revision, and tidies up after a hotswap that was killed.
-		result = c.deployer.Restore(ctx, deploy.RestoreRequest{Target: c.request.Target, Revision: c.Serving, DeploymentID: state.ServingID})
-	}
-	if result.Outcome == deploy.Unchanged || result.Reason == "" {
-		c.sayUndone(&result)
+	switch advice := c.service.Advice; {
+	case result.Outcome == deploy.Unchanged:
+		result.Reason, result.Command = advice.Reason, advice.Command
+	case result.Reason == "":
+		result.Reason = advice.Reason
 	}
 	return result
 }

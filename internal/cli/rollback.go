@@ -47,10 +47,7 @@ func runRollback(ctx context.Context, in *invocation) error {
 		return err
 	}
 	if in.on(wholeReleaseFlag) {
-		var refusal *fleet.Result
-		if set, refusal = f.WholeRelease(ctx, set, opts); refusal != nil {
-			return in.finish(*refusal)
-		}
+		ctx, set = f.WholeRelease(ctx, set, &opts)
 		in.log.Follow(set.Names()...)
 	}
 	if in.config.DryRun {

@@ -1,24 +1,26 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/internal/choose"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 	"github.com/ecsdeploy/ecsdeploy/rollback"
 )
 
 // RollbackOptions are as in rollback.Request, and apply to every member.
 type RollbackOptions struct {
-	To    string
-	Again bool
+	To         string
+	Again, Yes bool
 	// Confirm, if set, is asked before a service goes to a target that never served it, or failed.
 	Confirm func(doubt string) bool
+
+	// chosen is set by WholeRelease.
+	chosen *choose.Choice
 }
 
 // Choice is what a rollback would do with one member.
@@ -26,6 +28,8 @@ type Choice struct {
 	*rollback.Choice
 	// LeftAlone, if set, says why the member is not touched, whatever Choice holds.
 	LeftAlone string
+
+	siblings choose.Siblings
 }
 
 // Choose works out a rollback, and changes nothing. moves says what would become of the scheduled tasks.
@@ -70,23 +74,10 @@ func (f *Fleet) Rollback(ctx context.Context, set Set, options RollbackOptions) 
 		})
 	})
 	c.rollBackSchedules(ctx, choices, options)
-	c.offerAgainOnce()
-	c.nameSiblings(ctx, choices, options)
-	return c.rolledBack(ctx, choices)
-}
-
-// offerAgainOnce keeps the advice to go further back from splitting a release of several services.
-func (c *command) offerAgainOnce() {
-	offered := false
-	for _, n := range c.nodes {
-		switch offers := n.result.Outcome == deploy.Unchanged && n.result.Command != ""; {
-		case !offers || c.single():
-		case offered || slices.ContainsFunc(c.nodes, func(other *node) bool { return other.result.Outcome != deploy.Unchanged }):
-			n.result.Command = ""
-		default:
-			n.result.Command, offered = n.result.Command+" --whole-release", true
-		}
+	for i, n := range c.nodes {
+		c.nameSiblings(n, choices[i].siblings)
 	}
+	return c.rolledBack(ctx, choices)
 }
 
 func (c *command) confirmDoubts(choices []Choice, options RollbackOptions) error {
@@ -113,28 +104,24 @@ func (f *Fleet) choose(ctx context.Context, set Set, options RollbackOptions) (*
 	if !ok {
 		return c, nil
 	}
-	choices := make([]Choice, len(c.nodes))
-	errs := c.each(func(i int, n *node) (err error) {
-		request := rollback.Request{Target: n.Request.Target, Policy: n.Request.Policy, NoWait: n.Request.NoWait && len(n.needs) == 0}
-		if set.undoes != "" {
-			choices[i], err = f.chooseToLeave(ctx, request, set.undoes)
-			return err
-		}
-		request.To, request.Again = options.To, options.Again
-		choices[i].Choice, err = rollback.Choose(ctx, f.deployer, request)
-		return err
-	})
-	allRead := !slices.ContainsFunc(choices, func(choice Choice) bool { return choice.Choice == nil })
-	if allRead && options.To+set.undoes == "" && !c.single() {
-		if err := c.keepToOneRelease(choices, options.Again); err != nil {
-			c.refuse(err)
-			return c, nil
-		}
+	chosen := options.chosen
+	if chosen == nil {
+		chosen = new(choose.Rollback(ctx, reads.Of(ctx, f.steps.Clients), options.request(set)))
 	}
-	for i, choice := range choices {
-		if choice.LeftAlone != "" {
-			errs[i] = nil // it needs nowhere to go
+	for _, warning := range chosen.Warnings {
+		c.say(nil, deploy.EventWarning, warning)
+	}
+	if chosen.Err != nil {
+		c.refuse(chosen.Err)
+		return c, nil
+	}
+	choices, errs := make([]Choice, len(c.nodes)), make([]error, len(c.nodes))
+	for i, n := range c.nodes {
+		s := chosen.Services[i]
+		request := rollback.Request{
+			Target: n.Request.Target, Policy: n.Request.Policy, NoWait: n.Request.NoWait && len(n.needs) == 0, To: options.To, Again: options.Again,
 		}
+		choices[i], errs[i] = Choice{choose.Publish(f.deployer, request, s).(*rollback.Choice), s.LeftAlone, s.Siblings}, s.Err
 	}
 	if c.refuseAny(errs) {
 		return c, nil
@@ -142,53 +129,13 @@ func (f *Fleet) choose(ctx context.Context, set Set, options RollbackOptions) (*
 	return c, choices
 }
 
-// keepToOneRelease leaves alone the members that the release to undo did not change. That is the
-// last release, or with again, once all of that is undone, the newest that still serves.
-func (c *command) keepToOneRelease(choices []Choice, again bool) error {
-	part, err := c.newestRelease(choices, func(choice Choice) rollback.Release { return choice.Last })
-	if err != nil {
-		return err
+func (o RollbackOptions) request(set Set) choose.Request {
+	request := choose.Request{To: o.To, Again: o.Again, Yes: o.Yes}
+	for _, m := range set.Members {
+		t := m.Request.Target
+		request.Services = append(request.Services, controller.Target{
+			Cluster: t.Cluster, Service: t.Service, Account: t.Account, Application: t.CodeDeployApplication, Group: t.CodeDeployGroup,
+		})
 	}
-	finished := true
-	for i, choice := range choices {
-		finished = finished && (!part[i] || choice.Undone)
-	}
-	further := again && finished
-	if further {
-		if part, err = c.newestRelease(choices, func(choice Choice) rollback.Release { return choice.Current }); err != nil {
-			return err
-		}
-	}
-	for i := range choices {
-		switch {
-		case !part[i]:
-			choices[i].LeftAlone = "the release to undo did not change it"
-		case again && !further && choices[i].Undone:
-			choices[i].LeftAlone = "its part of the last release is already undone"
-		}
-	}
-	return nil
-}
-
-// newestRelease marks the members that took part in the newest of the given releases.
-func (c *command) newestRelease(choices []Choice, of func(Choice) rollback.Release) ([]bool, error) {
-	newest := of(slices.MaxFunc(choices, func(a, b Choice) int {
-		return cmp.Or(of(a).Time.Compare(of(b).Time), strings.Compare(of(a).ID, of(b).ID))
-	}))
-	part := make([]bool, len(choices))
-	var unplaced []string
-	for i, choice := range choices {
-		release := of(choice)
-		part[i] = release.Revision == newest.Revision || (release.ID != "" && release.ID == newest.ID)
-		// With no times it may be the newest; with no IDs it may belong to the newest.
-		hasPast := choice.Revision != "" || choice.Undone
-		if !part[i] && hasPast && (newest.Time.IsZero() || (release.ID == "" && newest.ID == "")) {
-			unplaced = append(unplaced, c.nodes[i].name())
-		}
-	}
-	if len(unplaced) > 0 {
-		return nil, fmt.Errorf("cannot tell whether the last release changed %s: another tool made it, or its tags or history cannot be read. "+
-			"Roll back one service at a time, with --service", strings.Join(unplaced, ", "))
-	}
-	return part, nil
+	return request
 }

@@ -1,4 +1,4 @@
-package rollback
+package choose
 
 import (
 	"cmp"
@@ -14,10 +14,10 @@ import (
 const secretsPatience = 2 * time.Second
 
 // changedSecrets warns of the target's secrets that have changed since it was released.
-func (s service) changedSecrets(ctx context.Context, target *history.Entry) []string {
+func (s *Service) changedSecrets(ctx context.Context, target *history.Entry) []string {
 	ctx, cancel := context.WithTimeout(awsapi.Optional(ctx), secretsPatience)
 	defer cancel()
-	secrets, err := preflight.ChangedSecrets(ctx, s.Clients, s.Revisions.Definition(target.Revision), cmp.Or(target.Time, target.Registered))
+	secrets, err := preflight.ChangedSecrets(ctx, s.reader.Clients, s.reader.Revisions.Definition(target.Revision), cmp.Or(target.Time, target.Registered))
 	switch {
 	case len(secrets) > 0:
 		return []string{preflight.DescribeChanged(secrets, target.Revision) + ". Their values do not roll back, so any new task reads today's"}

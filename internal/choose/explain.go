@@ -1,4 +1,4 @@
-package rollback
+package choose
 
 import (
 	"context"
@@ -19,13 +19,13 @@ import (
 
 const maxCandidates = 6
 
-func (s service) explain(pick history.Pick) []string {
+func (s *Service) explain(pick history.Pick) []string {
 	target := pick.Target
 	lines := []string{"going back to " + s.describe(target), "why: " + pick.Evidence}
-	if s.past.Incomplete != nil {
-		lines = append(lines, unreadHistory(s.past.Incomplete))
+	if s.Past.Incomplete != nil {
+		lines = append(lines, unreadHistory(s.Past.Incomplete))
 	}
-	return append(lines, "the same as: "+controller.Command("rollback", s.past.State.Service, "--to", taskdef.Name(target.Revision)))
+	return append(lines, "the same as: "+controller.Command("rollback", s.Past.State.Service, "--to", taskdef.Name(target.Revision)))
 }
 
 func unreadHistory(err error) string {
@@ -35,26 +35,8 @@ func unreadHistory(err error) string {
 	return "the service's history could not be read: " + awsapi.Explain(err)
 }
 
-func explainUndone(choice *Choice) []string {
-	return []string{alreadyUndone(choice), taskdef.Name(choice.Serving) + " serves"}
-}
-
-func alreadyUndone(choice *Choice) string {
-	text := "the last release is already undone"
-	if choice.Last.Revision != "" && choice.Last.Revision != choice.Current.Revision {
-		text = fmt.Sprintf("the last release, %s, is already undone", taskdef.Name(choice.Last.Revision))
-	}
-	if attempt := choice.service.past.Replay().Attempt; attempt != nil && attempt.Ending == history.RolledBack {
-		text += ": it was reverted, by its own job or by a rollback"
-	}
-	if choice.Again == "" {
-		return text + "; --again has no earlier one to go to"
-	}
-	return fmt.Sprintf("%s; --again would go back to %s", text, taskdef.Name(choice.Again))
-}
-
-func (s service) describe(entry *history.Entry) string {
-	text := fmt.Sprintf("%s, image %s", taskdef.Name(entry.Revision), revision.AppImage(s.Revisions.Definition(entry.Revision)))
+func (s *Service) describe(entry *history.Entry) string {
+	text := fmt.Sprintf("%s, image %s", taskdef.Name(entry.Revision), revision.AppImage(s.reader.Revisions.Definition(entry.Revision)))
 	switch {
 	case !entry.Time.IsZero():
 		return text + ", deployed " + age(entry.Time)
@@ -77,12 +59,12 @@ func age(then time.Time) string {
 }
 
 // noTarget lists what a person could choose: the history first, then the family's earlier revisions.
-func (s service) noTarget(ctx context.Context, doubt string) error {
-	past, state := s.past, s.past.State
+func (s *Service) noTarget(ctx context.Context, doubt string) error {
+	past, state := s.Past, s.Past.State
 	listed := map[string]bool{state.Serving: true}
 	var lines []string
 	add := func(entry *history.Entry, note string) {
-		if s.Revisions.Known(entry.Revision) != nil && !listed[entry.Revision] && len(lines) < maxCandidates {
+		if s.reader.Revisions.Known(entry.Revision) != nil && !listed[entry.Revision] && len(lines) < maxCandidates {
 			listed[entry.Revision] = true
 			lines = append(lines, fmt.Sprintf("  %s (%s)", s.describe(entry), note))
 		}
@@ -92,7 +74,7 @@ func (s service) noTarget(ctx context.Context, doubt string) error {
 	}
 	current := aws.ToString(state.Service.TaskDefinition)
 	for n := taskdef.Revision(current) - 1; n > 0 && n >= taskdef.Revision(current)-maxCandidates && len(lines) < maxCandidates; n-- {
-		if found, err := s.Revisions.Get(awsapi.Optional(ctx), revision.Name(taskdef.Family(current), n)); err == nil {
+		if found, err := s.reader.Revisions.Get(awsapi.Optional(ctx), revision.Name(taskdef.Family(current), n)); err == nil {
 			add(entryOf(found), "not known to have served")
 		}
 	}

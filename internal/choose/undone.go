@@ -1,0 +1,73 @@
+package choose
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+)
+
+// Confirmation is a second look at a service that has nothing to undo.
+type Confirmation struct {
+	// Stale means that the choice was made on a stale read, and must be made again. The rest is then empty.
+	Stale            bool
+	Cluster, Service string
+	// Summary says what serves, or why it is Down: no task answers. Command then shows more.
+	Summary, Command string
+	Down             bool
+	// MayBeHotswapped means that a hotswap may have been killed. Restoring what serves, with DeploymentID
+	// as the expected deployment, changes no revision and tidies up after it.
+	MayBeHotswapped bool
+	DeploymentID    string
+}
+
+// Confirm reads the service again, before a rollback concludes that there is nothing to undo.
+func (s *Service) Confirm(ctx context.Context) (Confirmation, error) {
+	state, err := s.reader.Confirm(ctx)
+	if err != nil || !s.Past.IsContinuedBy(state) {
+		return Confirmation{Stale: err == nil}, err
+	}
+	service := state.Service
+	seen := Confirmation{
+		Cluster: awsapi.ShortName(aws.ToString(service.ClusterArn)), Service: aws.ToString(service.ServiceName),
+		Summary: taskdef.Name(s.Serving) + " serves", DeploymentID: state.ServingID,
+	}
+	if warning := s.Past.Serving().Warning(); warning != "" {
+		seen.Summary += ". " + warning
+	}
+	if down := s.reader.Down(ctx, state); down != "" {
+		seen.Down, seen.Summary, seen.Command = true, down, controller.Command("status", service)
+	}
+	seen.MayBeHotswapped = !seen.Down && controller.MinimumHealthy(service) == 0
+	return seen, nil
+}
+
+func (s *Service) advise() Advice {
+	text := "the last release is already undone"
+	if s.Last.Revision != "" && s.Last.Revision != s.Current.Revision {
+		text = fmt.Sprintf("the last release, %s, is already undone", taskdef.Name(s.Last.Revision))
+	}
+	if attempt := s.Past.Replay().Attempt; attempt != nil && attempt.Ending == history.RolledBack {
+		text += ": it was reverted, by its own job or by a rollback"
+	}
+	if s.Again == "" {
+		return Advice{Reason: text + "; --again has no earlier one to go to"}
+	}
+	return Advice{fmt.Sprintf("%s; --again would go back to %s", text, taskdef.Name(s.Again)), controller.Command("rollback", s.Past.State.Service, "--again")}
+}
+
+// Undoes gives the revisions that the service leaves behind on its way back to this one, newest first.
+// That way may have been gone already.
+func (s *Service) Undoes(revision string) []string {
+	for i, entry := range s.Past.Entries {
+		if entry.Revision == revision {
+			return s.Past.UndoneBy(&s.Past.Entries[i])
+		}
+	}
+	return s.Past.UndoneBy(&history.Entry{Record: history.Record{Revision: revision}})
+}
