@@ -92,6 +92,7 @@ linters:
             - github.com/ecsdeploy/ecsdeploy/deploy
             - github.com/ecsdeploy/ecsdeploy/render
             - github.com/ecsdeploy/ecsdeploy/rollback
+            - github.com/ecsdeploy/ecsdeploy/internal/schedules
             - github.com/ecsdeploy/ecsdeploy/internal/watch
             - github.com/ecsdeploy/ecsdeploy/internal/cloud
             - github.com/ecsdeploy/ecsdeploy/internal/decide
@@ -105,7 +106,17 @@ linters:
             - github.com/ecsdeploy/ecsdeploy/deploy
             - github.com/ecsdeploy/ecsdeploy/render
             - github.com/ecsdeploy/ecsdeploy/rollback
+            - github.com/ecsdeploy/ecsdeploy/internal/schedules
             - github.com/ecsdeploy/ecsdeploy/internal/watch
+            - github.com/ecsdeploy/ecsdeploy/internal/cloud
+            - github.com/ecsdeploy/ecsdeploy/internal/decide
+            - github.com/ecsdeploy/ecsdeploy/internal/format
+            - github.com/ecsdeploy/ecsdeploy/internal/invalid
+        schedules:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/schedules/**"]
+          deny: *ours
+          allow:
             - github.com/ecsdeploy/ecsdeploy/internal/cloud
             - github.com/ecsdeploy/ecsdeploy/internal/decide
             - github.com/ecsdeploy/ecsdeploy/internal/format

@@ -3,114 +3,143 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
-	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	scheduled "github.com/ecsdeploy/ecsdeploy/internal/schedules"
 	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
-// This file has the one rule for scheduled tasks: when a command ends, each is on the release that its
-// service is on. They move as the last act of a release that has passed, while it can still be reverted.
+// This file puts a command into the terms of the package schedules, and its report into the result.
 
-const eventSchedule deploy.EventKind = "schedule"
-
-// ScheduleResult is how one scheduled task ended. Revisions are ARNs.
-type ScheduleResult struct {
-	schedule.Ref
-	// Target is the id of a rule's target.
-	Target   string `json:"target,omitempty"`
-	Previous string `json:"previous"`
-	// Serving is empty where that is unknown.
-	Serving  string   `json:"serving"`
-	Warnings []string `json:"warnings,omitempty"`
-}
+// ScheduleResult is how one scheduled task ended.
+type ScheduleResult = scheduled.Result
 
 // schedules is a command's scheduled tasks.
 type schedules struct {
-	schedule.Mover
-	// busy is held while they move.
+	// Mover has what every request of the fleet shares.
+	Mover scheduled.Request
 	busy  chan struct{}
-	tasks []*scheduledTask
-	// load, if set, finds the tasks once it is known what the members release.
-	load func(context.Context) error
-	// tried means that their turn to move has come, and failure is why they did not.
-	tried   bool
-	failure error
+	// load is set for a promote.
+	load *scheduled.Set
+
+	set     *scheduled.Set
+	actions []string
+	report  scheduled.Report
 }
 
-// scheduledTask is a move, with the member whose revision holds its record.
-type scheduledTask struct {
-	*schedule.Move
-	owner *node
-	// awaitsAll means that it belongs to no one service.
-	awaitsAll bool
+func (f *Fleet) mover() scheduled.Request {
+	return scheduled.Request{Abandon: f.abandon, OnEvent: func(e scheduled.Event) {
+		f.steps.OnEvent(deploy.Event{Kind: deploy.EventKind(e.Kind), Cluster: e.Cluster, Service: e.Service, Message: e.Message})
+	}}
 }
 
-func (f *Fleet) mover() schedule.Mover {
-	return schedule.Mover{Clients: f.steps.Clients, Say: func(message string) { f.steps.OnEvent(deploy.Event{Kind: eventSchedule, Message: message}) }}
-}
+func (s *schedules) haveToMove() bool { return s.set.Changes() }
+func (s *schedules) all() []string    { return s.actions }
+func (s *schedules) of(n *node) *node { return n }
+func actions(lines []string) []string { return lines }
 
-func (s *schedules) take() (release func()) {
-	s.busy <- struct{}{}
-	return func() { <-s.busy }
-}
-
-func (s *schedules) add(owner *node, awaitsAll bool, planned []*schedule.Move) {
-	for _, m := range planned {
-		s.tasks = append(s.tasks, &scheduledTask{m, owner, awaitsAll})
+func (c *command) scheduleRequest(ctx context.Context, verb scheduled.Verb) scheduled.Request {
+	request, first := c.schedules.Mover, c.nodes[0]
+	request.Verb, request.Reads, request.Entries, request.Unselected = verb, reads.Of(ctx, c.steps.Clients), c.set.Schedules, c.set.Unselected
+	request.ReleaseID, request.Commit, request.BuildURL = first.facts.ID, first.Request.Commit, first.Request.BuildURL
+	request.NoWait, request.Pause = first.Request.NoWait, first.Request.Pause
+	if c.set.onlySchedules() {
+		return request
 	}
-}
-
-func (s *schedules) moves(include func(*scheduledTask) bool) (included []*schedule.Move) {
-	for _, t := range s.tasks {
-		if include(t) {
-			included = append(included, t.Move)
+	for _, n := range c.nodes {
+		service, target := serviceOf(n.plan), n.Request.Target
+		if n.plan != nil {
+			service.App = n.appContainer()
 		}
+		service.Name, service.Target = n.name(), controller.Target{
+			Cluster: target.Cluster, Service: target.Service, Account: target.Account, Application: target.CodeDeployApplication, Group: target.CodeDeployGroup,
+		}
+		request.Services = append(request.Services, service)
 	}
-	return included
+	return request
 }
 
-func (s *schedules) all() []*schedule.Move { return s.moves(func(*scheduledTask) bool { return true }) }
-
-func (s *schedules) haveToMove() bool {
-	return slices.ContainsFunc(s.tasks, func(t *scheduledTask) bool { return t.Requested != t.Running.ARN })
+func serviceOf(plan *deploy.Plan) scheduled.Service {
+	if plan == nil {
+		return scheduled.Service{}
+	}
+	return scheduled.Service{
+		Target:   controller.Target{Cluster: plan.Cluster, Service: plan.Service},
+		Revision: plan.Requested, Serving: plan.Previous, Definition: plan.Definition, Unchanged: plan.Unchanged,
+	}
 }
 
-func (s *schedules) of(n *node) []*schedule.Move {
-	return s.moves(func(t *scheduledTask) bool { return t.owner == n })
-}
-
-func (n *node) holder(arn string, def *taskdef.Input) schedule.Holder {
-	return schedule.Holder{Service: awsapi.ShortName(n.Request.Cluster) + "/" + awsapi.ShortName(n.Request.Service), Revision: arn, Definition: def}
-}
-
-// lasting gives a context that only a second signal ends. Moves take seconds, and half of them is worse
-// than all or none.
-func (c *command) lasting(ctx context.Context) context.Context {
-	return context.WithoutCancel(awsapi.WithCutoff(ctx, c.abandon))
-}
-
-func (c *command) outcomeOf(n *node) deploy.Outcome {
+func (c *command) endings() (endings []scheduled.Ending) {
+	if c.set.onlySchedules() {
+		return nil
+	}
+	states := map[deploy.Outcome]scheduled.State{
+		deploy.Released: scheduled.Passed, deploy.Unchanged: scheduled.Unchanged, deploy.Reverted: scheduled.WentBack,
+		deploy.Started: scheduled.UnderWay, deploy.NotStarted: scheduled.NotStarted, deploy.Invalid: scheduled.NotStarted,
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return n.result.Outcome
+	for _, n := range c.nodes {
+		ending := scheduled.Ending{State: states[n.result.Outcome], Serving: n.result.Serving, Requested: n.facts.Requested}
+		switch {
+		case ending.State == scheduled.WentBack:
+			ending.Left = n.result.Requested
+		case ending.State == scheduled.Passed && (c.name == "rollback" || c.name == "abort"):
+			ending.State, ending.Left = scheduled.WentBack, n.result.Previous
+		}
+		endings = append(endings, ending)
+	}
+	return endings
 }
 
-func (c *command) allPassed() bool {
-	return !slices.ContainsFunc(c.nodes, func(n *node) bool {
-		outcome := c.outcomeOf(n)
-		return outcome != deploy.Released && outcome != deploy.Unchanged
-	})
+// Pin keeps scheduled tasks off the revisions that are about to be registered for these plans.
+func (f *Fleet) Pin(ctx context.Context, entries []schedule.Entry, plans ...*deploy.Plan) error {
+	request := f.mover()
+	request.Reads, request.Entries = reads.Of(ctx, f.steps.Clients), entries
+	for _, plan := range plans {
+		request.Services = append(request.Services, serviceOf(plan))
+	}
+	return scheduled.Pin(ctx, request)
 }
 
-// stands reports whether the release that a task belongs to has passed, as things are.
-func (c *command) stands(t *scheduledTask) bool {
-	return (!t.awaitsAll && c.outcomeOf(t.owner) == deploy.Released) || c.allPassed()
+func (c *command) planSchedules(ctx context.Context) (err error) {
+	s := c.schedules
+	if s.set, err = scheduled.Plan(ctx, c.scheduleRequest(ctx, scheduled.Deploy)); err == nil {
+		s.actions = s.set.Actions(ctx)
+	}
+	return err
+}
+
+// expectSchedules gives false if a promote is refused.
+func (c *command) expectSchedules(ctx context.Context) bool {
+	set, err := scheduled.Plan(ctx, c.scheduleRequest(ctx, scheduled.Promote))
+	if c.schedules.set, c.schedules.load = set, set; err != nil {
+		c.refuse(err)
+	}
+	return err == nil
+}
+
+// prepareSchedules gives false if a deploy is refused.
+func (c *command) prepareSchedules(ctx context.Context) bool {
+	err := c.schedules.set.Prepare(ctx)
+	for i, n := range c.nodes {
+		if err == nil && n.plan != nil && n.plan.Attaches { // which skips Before
+			err = c.schedules.set.Record(ctx, i, n.plan.Requested)
+		}
+	}
+	if err != nil {
+		c.refuse(err)
+	}
+	return err == nil
+}
+
+func (c *command) recordSchedules(ctx context.Context, n, _ *node) error {
+	return c.schedules.set.Record(ctx, slices.Index(c.nodes, n), c.factsOf(n).Requested)
 }
 
 // confirmAlone is the Confirm of a service that is released by itself. ctx is the command's.
@@ -121,132 +150,91 @@ func (c *command) confirmAlone(ctx context.Context, n *node) func(context.Contex
 	}
 }
 
-// moveSchedules moves the tasks of all that has passed. If one cannot be moved, the others move back.
 func (c *command) moveSchedules(ctx context.Context) error {
-	s := c.schedules
-	defer s.take()()
-	if !s.tried {
-		s.tried = true
-		if s.failure = c.forwardSchedules(c.lasting(ctx)); s.failure != nil {
-			_ = s.Back(c.lasting(ctx), s.all()) // endSchedules tries what is left again, and tells of it
-		}
-	}
-	return s.failure
-}
-
-func (c *command) forwardSchedules(ctx context.Context) error {
-	s := c.schedules
-	if s.load != nil {
-		if err := s.load(ctx); err != nil {
-			return err
-		}
-	}
-	due := s.moves(c.stands)
-	if err := s.Refresh(ctx, due); err != nil {
-		return err
-	}
-	for _, n := range c.nodes {
-		own := slices.DeleteFunc(s.of(n), func(m *schedule.Move) bool { return !slices.Contains(due, m) })
-		if err := c.recordSchedules(ctx, n, own); err != nil {
-			return err
-		}
-	}
-	return s.Forward(ctx, due)
-}
-
-// recordSchedules aims a member's tasks at its revision, and notes their moves on it for promote and rollback.
-func (c *command) recordSchedules(ctx context.Context, n *node, own []*schedule.Move) error {
-	facts, idle := c.factsOf(n), true
-	for _, m := range own {
-		if m.Follows {
-			m.Requested = facts.Requested
-		}
-		idle = idle && m.Requested == m.Running.ARN
-	}
-	if len(own) == 0 || (idle && c.outcomeOf(n) == deploy.Unchanged) {
+	if c.schedules.set == nil { // a wait
 		return nil
 	}
-	if c.set.onlySchedules() {
-		return c.warnOfUntagged(own, c.schedules.RecordStandalone(ctx, facts.ID, own))
-	}
-	return c.warnOfUntagged(own, c.schedules.Record(ctx, own[0].Service, facts.Requested, own))
-}
-
-func (c *command) warnOfUntagged(own []*schedule.Move, err error) error {
-	if !errors.Is(err, schedule.ErrUntagged) {
-		return err
-	}
-	c.warnOf(own[0], err.Error()+". So promote and rollback know only of the scheduled tasks that a config names and that run the service's revision")
-	return nil
-}
-
-func (c *command) warnOf(m *schedule.Move, warning string) {
-	if !slices.Contains(m.Warnings, warning) {
-		m.Warnings = append(m.Warnings, warning)
-		c.say(nil, deploy.EventWarning, warning)
-	}
-}
-
-func (c *command) sayWarnings(planned []*schedule.Move) {
-	for _, m := range planned {
-		for _, warning := range m.Warnings {
-			c.say(nil, deploy.EventWarning, warning)
-		}
-	}
+	return c.schedules.set.Forward(ctx, c.endings())
 }
 
 // endSchedules comes once the members of a deploy or promote have ended.
 func (c *command) endSchedules(ctx context.Context) {
-	s := c.schedules
-	if c.allPassed() { // if no member changed, nothing has moved them yet
-		if err := c.moveSchedules(ctx); err != nil {
-			c.failUnchanged(err)
-		}
+	var failure error
+	if !slices.ContainsFunc(c.nodes, func(n *node) bool { return n.result.Outcome != deploy.Released && n.result.Outcome != deploy.Unchanged }) {
+		failure = c.moveSchedules(ctx) // if no member changed, nothing has moved them yet
 	}
-	defer s.take()()
-	ctx = c.lasting(ctx)
-	c.each(func(_ int, n *node) error {
-		if err := s.Persistent().Back(ctx, s.moves(func(t *scheduledTask) bool { return t.owner == n && (s.failure != nil || !c.stands(t)) })); err != nil {
-			c.strand(n, err)
-		}
-		return nil
-	})
-	for _, t := range s.tasks {
-		if outcome := c.outcomeOf(t.owner); !s.tried && (outcome == deploy.Released || outcome == deploy.NeedsAttention) {
-			c.warnOf(t.Move, t.String()+" stays on "+taskdef.Name(t.Serving)+"; it moves when this release is run again, and passes")
-		}
+	c.settleSchedules(ctx, c.endings(), failure)
+}
+
+// followReverted has nothing left to do after endSchedules.
+func (c *command) followReverted(context.Context) {}
+
+// followUndone settles the tasks after an abort. After a promote, endSchedules has done so.
+func (c *command) followUndone(ctx context.Context, outcome deploy.Outcome) {
+	if outcome == deploy.Released {
+		c.schedules.set, _ = scheduled.Plan(ctx, c.scheduleRequest(ctx, scheduled.GoBack)) // cannot fail
+		c.settleSchedules(ctx, c.endings(), nil)
 	}
 }
 
-// failUnchanged tells of a failed move where no service was released, and so none is reverted.
-func (c *command) failUnchanged(err error) {
-	outcome := deploy.NotStarted
-	if slices.ContainsFunc(c.schedules.all(), (*schedule.Move).Written) {
-		outcome = deploy.Reverted
-	}
-	c.blame(awsapi.Explain(err))
-	for _, n := range c.nodes {
-		result := n.result
-		if result.Outcome, result.Reason = outcome, awsapi.Explain(err); n.result.Outcome == deploy.Released {
-			result.Outcome = deploy.NeedsAttention
+func (c *command) planWayBack(ctx context.Context, choices []Choice, options RollbackOptions) (*scheduled.Set, error) {
+	request := c.scheduleRequest(ctx, scheduled.GoBack)
+	request.To, request.Again = options.To, options.Again
+	for i, choice := range choices {
+		if choice.LeftAlone == "" {
+			request.Services[i].Revision = cmp.Or(choice.Revision, choice.Serving)
 		}
+	}
+	return scheduled.Plan(ctx, request)
+}
+
+func (c *command) describeMovesBack(ctx context.Context, choices []Choice, options RollbackOptions) []string {
+	set, _ := c.planWayBack(ctx, choices, options) // cannot fail
+	return set.Actions(ctx)
+}
+
+func (c *command) rollBackSchedules(ctx context.Context, choices []Choice, options RollbackOptions) {
+	c.schedules.set, _ = c.planWayBack(ctx, choices, options) // cannot fail
+	endings := c.endings()
+	for i, choice := range choices {
+		if choice.LeftAlone == "" {
+			endings[i].Left = choice.Leaves
+		}
+	}
+	c.settleSchedules(ctx, endings, nil)
+}
+
+// settleSchedules takes a failure that came when no service was left to revert.
+func (c *command) settleSchedules(ctx context.Context, endings []scheduled.Ending, failure error) {
+	report := c.schedules.set.Settle(ctx, endings, failure)
+	if c.schedules.report = report; failure != nil {
+		c.failUnchanged(awsapi.Explain(failure), report.Written)
+	}
+	for _, problem := range report.Problems {
+		n := c.nodes[problem.Service]
+		result := n.result
+		if result.Outcome.OK() {
+			result.Reason = ""
+		}
+		result.Outcome, result.Reason = deploy.NeedsAttention, joinReasons(result.Reason, problem.Reason)
+		result.Command = cmp.Or(problem.Command, result.Command, "ecsdeploy status")
 		c.settle(n, result)
 	}
 }
 
-// strand tells of tasks that are not on their service's release.
-func (c *command) strand(n *node, err error) {
-	result := n.result
-	wentBack := result.Outcome == deploy.Reverted || c.name == "rollback" || c.name == "abort"
-	if result.Outcome.OK() {
-		result.Reason = ""
+func (c *command) failUnchanged(reason string, written bool) {
+	outcome := deploy.NotStarted
+	if written {
+		outcome = deploy.Reverted
 	}
-	result.Outcome, result.Reason = deploy.NeedsAttention, joinReasons(result.Reason, awsapi.Explain(err))
-	if facts := c.factsOf(n); wentBack && result.Serving != "" && !c.set.onlySchedules() {
-		result.Command = "ecsdeploy rollback --region " + facts.Region + " --cluster " + facts.Cluster + " --service " + facts.Service + " --to " + taskdef.Name(result.Serving)
+	c.blame(reason)
+	for _, n := range c.nodes {
+		result := n.result
+		if result.Outcome, result.Reason = outcome, reason; n.result.Outcome == deploy.Released {
+			result.Outcome = deploy.NeedsAttention
+		}
+		c.settle(n, result)
 	}
-	result.Command = cmp.Or(result.Command, "ecsdeploy status")
-	c.settle(n, result)
 }
 
 // joinReasons adds to a reason's first line, which is the one that is shown.
@@ -260,19 +248,14 @@ func joinReasons(reason, more string) string {
 
 // withSchedules completes a result. A command that changed only scheduled tasks has still released.
 func (c *command) withSchedules(result Result) Result {
-	result.Schedules = []ScheduleResult{}
-	for _, t := range c.schedules.tasks {
-		sibling := cmp.Or(t.Role, t.Serving)
-		serving := revision.ARN(sibling, t.Serving)
-		// A rollback comes to a task once for each service that has it on record.
-		if i := slices.IndexFunc(result.Schedules, func(r ScheduleResult) bool { return r.Ref == t.Ref && r.Target == t.Target }); i >= 0 {
-			result.Schedules[i].Serving = serving
-		} else {
-			result.Schedules = append(result.Schedules, ScheduleResult{t.Ref, t.Target, revision.ARN(sibling, t.Running.ARN), serving, t.Warnings})
-		}
-		if t.Moved() && result.Outcome == deploy.Unchanged {
-			result.Outcome, result.Reason = deploy.Released, ""
-		}
+	report := c.schedules.report
+	result.Schedules = append([]ScheduleResult{}, report.Results...)
+	switch {
+	case result.Outcome != deploy.Unchanged:
+	case report.Moved:
+		result.Outcome, result.Reason = deploy.Released, ""
+	case report.Undone:
+		result.Reason = "the last release is already undone; --again goes further back"
 	}
 	if c.set.onlySchedules() {
 		result.Services, result.Plans = []Service{}, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/schedules"
 )
 
 // Scheduled is one task of an entry of the config's schedules.
@@ -50,11 +51,11 @@ func (in *Inspector) ScheduleStatus(ctx context.Context, entry schedule.Entry) [
 
 // ScheduleDiff gives what the release of holder would change in an entry's tasks.
 func (in *Inspector) ScheduleDiff(ctx context.Context, entry schedule.Entry, holder schedule.Holder) []Scheduled {
-	moves, err := entry.Plan(ctx, in.clients, holder)
+	moves, err := schedules.Preview(ctx, in.clients, entry, holder)
 	if err != nil {
 		return []Scheduled{{Ref: entry.Ref, Error: awsapi.Explain(err)}}
 	}
-	return Each(moves, func(m *schedule.Move) Scheduled {
+	return Each(moves, func(m schedules.Prospect) Scheduled {
 		one := scheduledOf(m.Task, &m.Running)
 		one.Warnings = m.Warnings
 		one.Changes = taskdef.Diff(cmp.Or(m.Running.Definition, &taskdef.Input{}), cmp.Or(m.Definition, &taskdef.Input{}))
@@ -65,14 +66,14 @@ func (in *Inspector) ScheduleDiff(ctx context.Context, entry schedule.Entry, hol
 // ScheduleCheck looks for what would keep the release of holder from moving an entry, or its task from running.
 func (in *Inspector) ScheduleCheck(ctx context.Context, entry schedule.Entry, holder schedule.Holder) Scheduled {
 	var check Check
-	moves, err := entry.Plan(ctx, in.clients, holder)
+	moves, err := schedules.Preview(ctx, in.clients, entry, holder)
 	if err != nil {
 		check.add(preflight.Failed, entry.String(), "would be refused: %s", awsapi.Explain(err))
 		return Scheduled{Ref: entry.Ref, Findings: check.Findings}
 	}
 	one := scheduledOf(moves[0].Task, &moves[0].Running)
 	for _, m := range moves {
-		check.add(preflight.OK, entry.String(), "can be read; a deploy would %s", m.Action())
+		check.add(preflight.OK, entry.String(), "can be read; a deploy would %s", m.Action)
 		one.Warnings = append(one.Warnings, m.Warnings...)
 	}
 	if one.Findings = check.Findings; entry.Own && moves[0].Definition != nil {

@@ -29,7 +29,7 @@ func Find(ctx context.Context, clients *awsapi.Clients, clusterARNs []string, kn
 	}
 	rules, ruleErrs := each(places, func(at [2]string) ([]Ref, error) { return listRules(ctx, clients, at[0], at[1]) })
 	refs = slices.Concat(refs, known, slices.Concat(rules...))
-	slices.SortFunc(refs, compareRefs)
+	slices.SortFunc(refs, Ref.Compare)
 	tasks, readErrs := each(slices.Compact(refs), func(ref Ref) ([]Task, error) { return Read(ctx, clients, ref) })
 
 	errs = slices.DeleteFunc(slices.Concat(errs, ruleErrs, readErrs, []error{clustersErr}), func(err error) bool {
@@ -52,7 +52,8 @@ func listClusters(ctx context.Context, clients *awsapi.Clients) (arns []string, 
 	return arns, nil
 }
 
-func compareRefs(a, b Ref) int { return cmp.Compare(a.String(), b.String()) }
+// Compare orders by kind, and then by name.
+func (r Ref) Compare(other Ref) int { return cmp.Compare(r.String(), other.String()) }
 
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))

@@ -1,4 +1,4 @@
-package schedule
+package schedules
 
 import (
 	"cmp"
@@ -10,50 +10,18 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/moves"
-	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// Entry is one of the config's schedules.
-type Entry struct {
-	Ref
-	// Cluster and Account, if set, are the only ones that its tasks may run in.
-	Cluster, Account string
-	// Service is the name of the service that it moves with, if any.
-	Service string
-	// Own means that it does not run its service's revision. Render or Revision then says what it
-	// is to run, unless the command renders nothing. running is the revision that the task names now.
-	Own      bool
-	Render   func(ctx context.Context, holder Holder, running string) (*taskdef.Input, error)
-	Revision string
-}
-
-// Holder is the revision of a service that holds, or is to hold, the record of a release's moves.
-type Holder struct {
-	// Service is CLUSTER/NAME. It is empty for the own revision of a task with no service.
-	Service string
-	// Revision is empty until Definition is registered.
-	Revision   string
-	Definition *taskdef.Input
-	// App names Definition's app container, if that is known.
-	App string
-}
-
-// Record gives the trails that the revision's tags hold.
-func (h Holder) Record() map[string][]string {
-	if h.Revision == "" || h.Definition == nil {
-		return nil
-	}
-	return tags.Schedules(h.Definition, taskdef.Name(h.Revision), h.Service)
-}
-
-// Move is one task's part in a command. Revisions are ARNs.
-type Move struct {
-	Task
+// move is one task's part in a command. Revisions are ARNs.
+type move struct {
+	schedule.Task
 	// Service is its holder's. Follows means that the task is to run that service's revision.
 	Service string
 	Follows bool
@@ -66,29 +34,15 @@ type Move struct {
 	Serving  string
 	Warnings []string
 
+	// owner is the place of its service in the request. awaitsAll means that it belongs to no one service.
+	owner     int
+	awaitsAll bool
 	// touched means that a write may have taken it off Running, and written that it did so at some time.
 	touched, written bool
 }
 
-// Tasks reads the entry's tasks, and refuses an entry that has none where the config expects them.
-func (e Entry) Tasks(ctx context.Context, clients *awsapi.Clients) ([]Task, error) {
-	found, err := Read(ctx, clients, e.Ref)
-	if err != nil {
-		return nil, err
-	}
-	cluster := awsapi.ShortName(e.Cluster)
-	tasks := slices.DeleteFunc(slices.Clone(found), func(t Task) bool { return cluster != "" && t.Cluster != cluster })
-	switch {
-	case len(found) == 0:
-		return nil, fmt.Errorf("%s runs no ECS task", e.Ref)
-	case len(tasks) == 0:
-		return nil, fmt.Errorf("%s runs its task in cluster %s, not in %s; if that is meant, give its entry the key cluster", e.Ref, found[0].Cluster, cluster)
-	}
-	return tasks, awsapi.CheckAccount(tasks[0].Role, e.Account)
-}
-
-// Plan works out the entry's moves in the release of holder, and changes nothing.
-func (e Entry) Plan(ctx context.Context, clients *awsapi.Clients, holder Holder) ([]*Move, error) {
+// planEntry works out the entry's moves in the release of holder, and changes nothing.
+func planEntry(ctx context.Context, clients *awsapi.Clients, e schedule.Entry, holder schedule.Holder) ([]*move, error) {
 	tasks, err := e.Tasks(ctx, clients)
 	if err != nil {
 		return nil, err
@@ -96,7 +50,7 @@ func (e Entry) Plan(ctx context.Context, clients *awsapi.Clients, holder Holder)
 	if e.Own && e.Render == nil && e.Revision == "" {
 		return planRecorded(ctx, clients, holder, tasks)
 	}
-	wanted, err := e.wanted(ctx, clients, holder, tasks[0])
+	wanted, err := wantedBy(ctx, clients, e, holder, tasks[0])
 	if err != nil {
 		return nil, err
 	}
@@ -109,18 +63,18 @@ func (e Entry) Plan(ctx context.Context, clients *awsapi.Clients, holder Holder)
 	if family == "" {
 		return nil, fmt.Errorf("%s has targets of the families %s, and none of %s, so it is unclear which should move", e.Ref, strings.Join(families, ", "), released)
 	}
-	tasks = slices.DeleteFunc(tasks, func(t Task) bool { return taskdef.Family(t.Revision) != family })
-	return all(tasks, func(task Task) (*Move, error) {
-		move, err := begin(ctx, clients, task, holder.Service)
+	tasks = slices.DeleteFunc(tasks, func(t schedule.Task) bool { return taskdef.Family(t.Revision) != family })
+	return all(tasks, func(task schedule.Task) (*move, error) {
+		m, err := begin(ctx, clients, task, holder.Service)
 		if err != nil {
 			return nil, err
 		}
-		move.Follows = !e.Own
-		return move, move.aimAt(wanted)
+		m.Follows = !e.Own
+		return m, m.aimAt(wanted)
 	})
 }
 
-func (e Entry) wanted(ctx context.Context, clients *awsapi.Clients, holder Holder, task Task) (*revision.Revision, error) {
+func wantedBy(ctx context.Context, clients *awsapi.Clients, e schedule.Entry, holder schedule.Holder, task schedule.Task) (*revision.Revision, error) {
 	switch {
 	case !e.Own:
 		return &revision.Revision{ARN: holder.Revision, Definition: holder.Definition}, nil
@@ -131,59 +85,59 @@ func (e Entry) wanted(ctx context.Context, clients *awsapi.Clients, holder Holde
 	return &revision.Revision{Definition: def}, err
 }
 
-// PlanRecorded gives the moves that an earlier command recorded on holder, but for those of skip.
-func PlanRecorded(ctx context.Context, clients *awsapi.Clients, holder Holder, skip []Ref) ([]*Move, error) {
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(holder.Record())), func(key string) bool { return slices.Contains(skip, parseKey(key).Ref) })
-	tasks, err := all(keys, func(key string) (Task, error) { return parseKey(key).reread(ctx, clients) })
+// planFromRecord gives the moves that an earlier command recorded on holder, but for those of skip.
+func planFromRecord(ctx context.Context, clients *awsapi.Clients, holder schedule.Holder, skip []schedule.Ref) ([]*move, error) {
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(holder.Record())), func(key string) bool { return slices.Contains(skip, schedule.RefOf(key)) })
+	tasks, err := all(keys, func(key string) (schedule.Task, error) { return schedule.Lookup(ctx, clients, key) })
 	if err != nil {
 		return nil, err
 	}
 	return planRecorded(ctx, clients, holder, tasks)
 }
 
-func planRecorded(ctx context.Context, clients *awsapi.Clients, holder Holder, tasks []Task) ([]*Move, error) {
+func planRecorded(ctx context.Context, clients *awsapi.Clients, holder schedule.Holder, tasks []schedule.Task) ([]*move, error) {
 	record := holder.Record()
-	if recorded := slices.DeleteFunc(slices.Clone(tasks), func(t Task) bool { return record[t.Key()] == nil }); len(recorded) > 0 {
+	if recorded := slices.DeleteFunc(slices.Clone(tasks), func(t schedule.Task) bool { return record[t.Key()] == nil }); len(recorded) > 0 {
 		tasks = recorded
 	}
-	return all(tasks, func(task Task) (*Move, error) {
-		move, err := begin(ctx, clients, task, holder.Service)
+	return all(tasks, func(task schedule.Task) (*move, error) {
+		m, err := begin(ctx, clients, task, holder.Service)
 		if err != nil {
 			return nil, err
 		}
 		trail := record[task.Key()]
 		if trail == nil {
-			move.stay()
-			move.warn("stays on %s: this command renders no template, and no revision was recorded for it", taskdef.Name(move.Serving))
-			return move, nil
+			m.stay()
+			m.warn("stays on %s: this command renders no template, and no revision was recorded for it", taskdef.Name(m.Serving))
+			return m, nil
 		}
 		wanted, err := describe(ctx, clients, trail[len(trail)-1])
 		if err != nil {
 			return nil, err
 		}
-		move.Follows = wanted.ARN == holder.Revision
-		return move, move.aimAt(wanted)
+		m.Follows = wanted.ARN == holder.Revision
+		return m, m.aimAt(wanted)
 	})
 }
 
 // begin reads what a task runs now.
-func begin(ctx context.Context, clients *awsapi.Clients, task Task, service string) (*Move, error) {
-	move := &Move{Task: task, Service: service, Running: revision.Revision{ARN: task.Revision}}
+func begin(ctx context.Context, clients *awsapi.Clients, task schedule.Task, service string) (*move, error) {
+	m := &move{Task: task, Service: service, Running: revision.Revision{ARN: task.Revision}}
 	switch running, err := revision.Describe(ctx, clients, task.Revision); {
 	case err == nil:
-		move.Running = *running
+		m.Running = *running
 	case !revision.IsUnknown(err):
 		return nil, fmt.Errorf("%s: %w", task.Ref, err)
 	}
-	move.Serving = move.Running.ARN
-	return move, nil
+	m.Serving = m.Running.ARN
+	return m, nil
 }
 
-func (m *Move) stay() { m.Definition, m.Requested = m.Running.Definition, m.Running.ARN }
+func (m *move) stay() { m.Definition, m.Requested = m.Running.Definition, m.Running.ARN }
 
 // aimAt sets what the task is to run. It refuses a definition with which RunTask would fail, since
 // nothing would tell of that but a job that no longer runs.
-func (m *Move) aimAt(wanted *revision.Revision) error {
+func (m *move) aimAt(wanted *revision.Revision) error {
 	if m.Ended {
 		m.Follows = false
 		m.stay()
@@ -218,12 +172,12 @@ func isSame(registered *revision.Revision, def *taskdef.Input) bool {
 	return registered.Active && taskdef.Fingerprint(registered.Definition) == taskdef.Fingerprint(def)
 }
 
-func (m *Move) warn(format string, args ...any) {
+func (m *move) warn(format string, args ...any) {
 	m.Warnings = append(m.Warnings, m.String()+" "+fmt.Sprintf(format, args...))
 }
 
 // Action says in words what the command would do.
-func (m *Move) Action() string {
+func (m *move) Action() string {
 	from := taskdef.Name(m.Running.ARN)
 	var pin string
 	if m.needsPin() {
@@ -236,7 +190,7 @@ func (m *Move) Action() string {
 	return pin + "move " + m.String() + " from " + from + " to " + to
 }
 
-func (m *Move) needsPin() bool { return !m.Pinned() && !m.Ended && m.Running.Definition != nil }
+func (m *move) needsPin() bool { return !m.Pinned() && !m.Ended && m.Running.Definition != nil }
 
 // describe reads a revision that a person or a record named.
 func describe(ctx context.Context, clients *awsapi.Clients, name string) (*revision.Revision, error) {
@@ -251,4 +205,19 @@ func describe(ctx context.Context, clients *awsapi.Clients, name string) (*revis
 func all[T, A any](items []T, ask func(T) (A, error)) ([]A, error) {
 	answers, errs := each(items, ask)
 	return answers, cmp.Or(errs...)
+}
+
+// each asks about all items side by side, and keeps their order.
+func each[T, A any](items []T, ask func(T) (A, error)) ([]A, []error) {
+	answers, errs := make([]A, len(items)), make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(10)
+	for i, item := range items {
+		group.Go(func() error {
+			answers[i], errs[i] = ask(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are in errs
+	return answers, errs
 }

@@ -1,4 +1,4 @@
-package schedule
+package schedules
 
 import (
 	"context"
@@ -18,12 +18,12 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// ErrUntagged matches the error of a record that cannot be kept on that revision at all.
-var ErrUntagged = errors.New("cannot hold ecsdeploy's tags")
+// errUntagged matches the error of a record that cannot be kept on that revision at all.
+var errUntagged = errors.New("cannot hold ecsdeploy's tags")
 
 // Record notes on a service's revision where its tasks come from and go to. It comes before the
 // moves, so that whatever has moved is on record, however the run ends.
-func (w Mover) Record(ctx context.Context, service, arn string, all []*Move) error {
+func (w mover) Record(ctx context.Context, service, arn string, all []*move) error {
 	holder, err := describeNew(ctx, w.Clients, arn)
 	if err != nil {
 		return err
@@ -33,8 +33,8 @@ func (w Mover) Record(ctx context.Context, service, arn string, all []*Move) err
 
 // RecordStandalone is Record for a release with no service. Each task's trail goes on the revision
 // that it is to run, with an id that ties them together. Their moves count as unjudged until RecordPassed.
-func (w Mover) RecordStandalone(ctx context.Context, releaseID string, planned []*Move) error {
-	byHolder := map[string][]*Move{}
+func (w mover) RecordStandalone(ctx context.Context, releaseID string, planned []*move) error {
+	byHolder := map[string][]*move{}
 	for _, m := range planned {
 		if m.Requested != m.Running.ARN {
 			byHolder[m.Requested] = append(byHolder[m.Requested], m)
@@ -63,10 +63,10 @@ func (w Mover) RecordStandalone(ctx context.Context, releaseID string, planned [
 }
 
 // RecordPassed ends the doubt about a release with no service.
-func (w Mover) RecordPassed(ctx context.Context, planned []*Move) error {
+func (w mover) RecordPassed(ctx context.Context, planned []*move) error {
 	holders := map[string]bool{}
 	for _, m := range planned {
-		if m.Moved() {
+		if m.touched {
 			holders[m.Requested] = true
 		}
 	}
@@ -80,9 +80,9 @@ func (w Mover) RecordPassed(ctx context.Context, planned []*Move) error {
 	return err
 }
 
-// Resume takes over the moves that a killed release with no service had made, so that they are verified,
+// resume takes over the moves that a killed release with no service had made, so that they are verified,
 // and taken back if that fails.
-func Resume(planned []*Move) {
+func resume(planned []*move) {
 	for _, m := range planned {
 		if m.Requested != m.Running.ARN || m.Running.Definition == nil || !tags.HasUnjudged(m.Running.Definition, m.Key()) {
 			continue
@@ -93,10 +93,10 @@ func Resume(planned []*Move) {
 	}
 }
 
-func (w Mover) record(ctx context.Context, service string, holder *revision.Revision, all []*Move, more ...types.Tag) error {
+func (w mover) record(ctx context.Context, service string, holder *revision.Revision, all []*move, more ...types.Tag) error {
 	name := taskdef.Name(holder.ARN)
 	if !tags.Sealed(holder.Definition) {
-		return fmt.Errorf("%s %w: another tool registered it, or ecs:TagResource is denied", name, ErrUntagged)
+		return fmt.Errorf("%s %w: another tool registered it, or ecs:TagResource is denied", name, errUntagged)
 	}
 	old := tags.Schedules(holder.Definition, name, service)
 	record := maps.Clone(old)
@@ -112,7 +112,7 @@ func (w Mover) record(ctx context.Context, service string, holder *revision.Revi
 	}
 	switch {
 	case awsapi.IsDenied(err):
-		return fmt.Errorf("%s %w: ecs:TagResource is denied", name, ErrUntagged)
+		return fmt.Errorf("%s %w: ecs:TagResource is denied", name, errUntagged)
 	case err != nil:
 		return fmt.Errorf("recording the scheduled tasks on %s: %w", name, err)
 	}
@@ -121,6 +121,7 @@ func (w Mover) record(ctx context.Context, service string, holder *revision.Revi
 
 // describeNew allows for a revision that was registered a moment ago, and cannot be read yet.
 func describeNew(ctx context.Context, clients *awsapi.Clients, name string) (*revision.Revision, error) {
+	const attempts = 4
 	for attempt := 1; attempt < attempts; attempt++ {
 		found, err := revision.Describe(ctx, clients, name)
 		if !revision.IsUnknown(err) || awsapi.Sleep(ctx, time.Duration(attempt)*time.Second) != nil {

@@ -1,4 +1,4 @@
-package schedule
+package schedules
 
 import (
 	"cmp"
@@ -13,13 +13,14 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// Mover makes the writes of one command. Each can be repeated, so a rerun finishes what a killed
+// mover makes the writes of one command. Each can be repeated, so a rerun finishes what a killed
 // run began.
-type Mover struct {
+type mover struct {
 	Clients *awsapi.Clients
 	// Say tells of each write.
 	Say func(message string)
@@ -31,20 +32,20 @@ type Mover struct {
 // backAllowance is that of a service's revert.
 const backAllowance = 15 * time.Minute
 
-// Persistent gives a Mover for a way back, which only a refusal or a second signal ends early.
-func (w Mover) Persistent() Mover {
+// Persistent gives a mover for a way back, which only a refusal or a second signal ends early.
+func (w mover) Persistent() mover {
 	w.until = time.Now().Add(backAllowance)
 	return w
 }
 
 // Pin gives each task that names a bare family the revision that it runs now. Otherwise
 // registering would already release it.
-func (w Mover) Pin(ctx context.Context, all []*Move) error {
+func (w mover) Pin(ctx context.Context, all []*move) error {
 	for _, m := range all {
 		if !m.needsPin() {
 			continue
 		}
-		if _, err := m.point(ctx, w.Clients, m.Running.ARN); err != nil {
+		if _, err := schedule.Point(ctx, w.Clients, m.Task, m.Running.ARN); err != nil {
 			return fmt.Errorf("pinning %s to %s: %w", m.Ref, taskdef.Name(m.Running.ARN), err)
 		}
 		m.Revision = m.Running.ARN
@@ -54,13 +55,15 @@ func (w Mover) Pin(ctx context.Context, all []*Move) error {
 }
 
 // PinEntry is Pin for a command that registers revisions of these families, and does not move the entry.
-func (w Mover) PinEntry(ctx context.Context, entry Entry, families []string) error {
-	tasks, err := Read(ctx, w.Clients, entry.Ref)
+func (w mover) PinEntry(ctx context.Context, entry schedule.Entry, families []string) error {
+	tasks, err := schedule.Read(ctx, w.Clients, entry.Ref)
 	if err != nil {
 		return err
 	}
-	tasks = slices.DeleteFunc(tasks, func(t Task) bool { return t.Pinned() || !slices.Contains(families, taskdef.Family(t.Revision)) })
-	unpinned, err := all(tasks, func(task Task) (*Move, error) { return begin(ctx, w.Clients, task, "") })
+	tasks = slices.DeleteFunc(tasks, func(t schedule.Task) bool {
+		return t.Pinned() || !slices.Contains(families, taskdef.Family(t.Revision))
+	})
+	unpinned, err := all(tasks, func(task schedule.Task) (*move, error) { return begin(ctx, w.Clients, task, "") })
 	if err != nil {
 		return err
 	}
@@ -68,7 +71,7 @@ func (w Mover) PinEntry(ctx context.Context, entry Entry, families []string) err
 }
 
 // Register gives each task that has its own definition a revision, with these tags if it is new.
-func (w Mover) Register(ctx context.Context, all []*Move, stamps ...types.Tag) error {
+func (w mover) Register(ctx context.Context, all []*move, stamps ...types.Tag) error {
 	made := map[string]string{}
 	for _, m := range all {
 		if m.Follows || m.Requested != "" {
@@ -87,7 +90,7 @@ func (w Mover) Register(ctx context.Context, all []*Move, stamps ...types.Tag) e
 	return nil
 }
 
-func (w Mover) register(ctx context.Context, m *Move, stamps []types.Tag) (string, error) {
+func (w mover) register(ctx context.Context, m *move, stamps []types.Tag) (string, error) {
 	newest, err := revision.Describe(ctx, w.Clients, aws.ToString(m.Definition.Family))
 	if err == nil && isSame(newest, m.Definition) && tags.Has(newest.Definition, tags.Scheduled) {
 		return newest.ARN, nil // an earlier run's
@@ -103,9 +106,9 @@ func (w Mover) register(ctx context.Context, m *Move, stamps []types.Tag) (strin
 }
 
 // Refresh reads the tasks again, since a rollout takes minutes.
-func (w Mover) Refresh(ctx context.Context, moving []*Move) error {
-	_, err := all(moving, func(m *Move) (struct{}, error) {
-		now, err := m.reread(ctx, w.Clients)
+func (w mover) Refresh(ctx context.Context, moving []*move) error {
+	_, err := all(moving, func(m *move) (struct{}, error) {
+		now, err := schedule.Lookup(ctx, w.Clients, m.Key())
 		if err == nil && !m.touched && now.Pinned() && taskdef.Name(now.Revision) != taskdef.Name(m.Running.ARN) && m.Requested != m.Running.ARN {
 			m.Running, m.Serving = revision.Revision{ARN: now.Revision}, now.Revision
 		}
@@ -118,7 +121,7 @@ func (w Mover) Refresh(ctx context.Context, moving []*Move) error {
 }
 
 // Forward moves the tasks in order, and stops at the first that fails.
-func (w Mover) Forward(ctx context.Context, all []*Move) error {
+func (w mover) Forward(ctx context.Context, all []*move) error {
 	for _, m := range all {
 		if taskdef.Name(m.Requested) == taskdef.Name(m.Serving) {
 			continue
@@ -130,8 +133,18 @@ func (w Mover) Forward(ctx context.Context, all []*Move) error {
 	return nil
 }
 
+// Restore makes the moves of a rollback. One that fails does not keep the others from going back, so a
+// mover that is not Persistent should try them all first.
+func (w mover) Restore(ctx context.Context, all []*move) error {
+	var errs []error
+	for _, m := range all {
+		errs = append(errs, w.Forward(ctx, []*move{m}))
+	}
+	return errors.Join(errs...)
+}
+
 // Back takes back what Forward may have moved. One that fails does not keep the others from it.
-func (w Mover) Back(ctx context.Context, all []*Move) error {
+func (w mover) Back(ctx context.Context, all []*move) error {
 	var errs []error
 	for _, m := range slices.Backward(all) {
 		if !m.touched {
@@ -146,28 +159,22 @@ func (w Mover) Back(ctx context.Context, all []*Move) error {
 	return errors.Join(errs...)
 }
 
-// Moved reports whether the task may run something other than it did.
-func (m *Move) Moved() bool { return m.touched }
-
-// Written reports whether the task may have been moved, even if it is back.
-func (m *Move) Written() bool { return m.written }
-
-func (w Mover) move(ctx context.Context, m *Move, to string) error {
+func (w mover) move(ctx context.Context, m *move, to string) error {
 	for {
 		err := w.tryMove(ctx, m, to)
-		passing := awsapi.IsTransient(err) || worthRepeating(err)
+		passing := schedule.MayPass(err)
 		if err == nil || !passing || time.Now().After(w.until) || awsapi.Abandoned(ctx) || awsapi.Sleep(ctx, time.Second) != nil {
 			return err
 		}
 	}
 }
 
-func (w Mover) tryMove(ctx context.Context, m *Move, to string) error {
+func (w mover) tryMove(ctx context.Context, m *move, to string) error {
 	arn, err := w.runnable(ctx, to)
 	if err != nil {
 		return err
 	}
-	touched, err := m.point(ctx, w.Clients, arn)
+	touched, err := schedule.Point(ctx, w.Clients, m.Task, arn)
 	m.touched, m.written = m.touched || touched, m.written || touched
 	switch {
 	case err == nil:
@@ -181,7 +188,7 @@ func (w Mover) tryMove(ctx context.Context, m *Move, to string) error {
 
 // runnable gives the ARN of a revision, or of a copy if it has been deregistered: both APIs would
 // take an INACTIVE one, and then fail at each run.
-func (w Mover) runnable(ctx context.Context, name string) (string, error) {
+func (w mover) runnable(ctx context.Context, name string) (string, error) {
 	found, err := describeNew(ctx, w.Clients, name)
 	if err != nil {
 		return "", err

@@ -1,0 +1,130 @@
+package schedules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
+)
+
+// Plan reads and renders what a command needs before it starts, and writes nothing. An error refuses the
+// command. For a wait, or for services that go back, Plan makes no call and cannot fail.
+func Plan(ctx context.Context, request Request) (*Set, error) {
+	s, clients := newSet(request), request.Reads.Clients
+	var err error
+	switch {
+	case request.Verb == Deploy:
+		err = s.planDeploy(ctx)
+	case request.Verb == Promote:
+		_, errs := each(request.Entries, func(entry schedule.Entry) ([]schedule.Task, error) { return entry.Tasks(ctx, clients) })
+		err = errors.Join(errs...)
+	case request.Verb == GoBack && s.standalone():
+		s.moves, s.undone, err = planUndo(ctx, clients, request.Entries, request.To, request.Again)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Set) planDeploy(ctx context.Context) error {
+	entries := s.request.Entries
+	switch {
+	case s.request.Pause && s.standalone():
+		return invalid.Errorf("--pause waits for a blue/green deployment, and this config has no service")
+	case s.request.NoWait && len(entries) > 0:
+		return invalid.Errorf("--no-wait returns before the release has passed, so it cannot move the config's schedules: drop --no-wait")
+	}
+	planned, errs := each(entries, func(entry schedule.Entry) ([]*move, error) { return s.planChecked(ctx, entry) })
+	for i, entry := range entries {
+		s.add(s.ownerOf(entry), entry.Service == "", planned[i]...)
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Set) planChecked(ctx context.Context, entry schedule.Entry) ([]*move, error) {
+	var holder schedule.Holder
+	if !s.standalone() {
+		service := s.request.Services[s.ownerOf(entry)]
+		holder = service.holder(service.Revision, service.Definition)
+	}
+	planned, err := planEntry(ctx, s.mover.Clients, entry, holder)
+	if err != nil {
+		return nil, err
+	}
+	// No task of an own definition starts during the release, so nothing later would tell.
+	if first := planned[0]; entry.Own && first.Requested != first.Running.ARN {
+		if err := preflight.FirstFailure(preflight.Cheap(ctx, s.mover.Clients, first.Definition)); err != nil {
+			return nil, fmt.Errorf("%s: %w", entry.Ref, err)
+		}
+	}
+	return planned, nil
+}
+
+// Changes reports whether a deploy would move some task. With no service, ask again after Prepare, which
+// takes over the moves of a release that was killed.
+func (s *Set) Changes() bool {
+	return slices.ContainsFunc(s.moves, func(m *move) bool { return m.Requested != m.Running.ARN })
+}
+
+// Account gives the account of the planned tasks, or "" if there are none.
+func (s *Set) Account() string {
+	if len(s.moves) == 0 {
+		return ""
+	}
+	return awsapi.Account(s.moves[0].Role)
+}
+
+// Actions says in words what a deploy or a rollback would do with the tasks. It writes nothing.
+func (s *Set) Actions(ctx context.Context) []string {
+	if s.request.Verb != GoBack || s.standalone() {
+		return actions(s.moves)
+	}
+	var lines []string
+	for i, service := range s.request.Services {
+		if service.Revision == "" {
+			continue
+		}
+		planned, err := s.planBack(ctx, i, Ending{State: WentBack, Serving: service.Revision})
+		if lines = append(lines, actions(planned)...); err != nil {
+			lines = append(lines, awsapi.Explain(err))
+		}
+	}
+	return lines
+}
+
+func actions(planned []*move) (lines []string) {
+	for _, m := range planned {
+		lines = slices.Concat(lines, []string{m.Action()}, m.Warnings)
+	}
+	return lines
+}
+
+// Prospect is what a release would do with one task.
+type Prospect struct {
+	schedule.Task
+	// Running is what the task runs now, and Definition what it would run. Either definition may be nil.
+	Running    revision.Revision
+	Definition *taskdef.Input
+	Action     string
+	Warnings   []string
+}
+
+// Preview says what the release of holder would do with one entry's tasks. It writes nothing.
+func Preview(ctx context.Context, clients *awsapi.Clients, entry schedule.Entry, holder schedule.Holder) (prospects []Prospect, err error) {
+	planned, err := planEntry(ctx, clients, entry, holder)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range planned {
+		prospects = append(prospects, Prospect{m.Task, m.Running, m.Definition, m.Action(), m.Warnings})
+	}
+	return prospects, nil
+}

@@ -1,0 +1,201 @@
+// Package schedules keeps scheduled tasks on the release that their service is on. They move as the last
+// act of a release that has passed, while it can still be reverted.
+//
+// Every command calls Plan first and Settle last. In between, a deploy calls Prepare, Record for each
+// service, and Forward; a promote calls Forward. Revisions are ARNs.
+package schedules
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+)
+
+// Verb is what a command does to its services.
+type Verb int
+
+const (
+	// Deploy is also a restart.
+	Deploy Verb = iota
+	Promote
+	// GoBack is a rollback or an abort.
+	GoBack
+	// Wait moves nothing.
+	Wait
+)
+
+// Request describes a command.
+type Request struct {
+	Verb  Verb
+	Reads reads.Shared
+	// Services is empty for a release of scheduled tasks alone.
+	Services []Service
+	// Entries move with the services. Unselected belong to services that the command leaves out. With no
+	// config both are empty, and the records on the services' revisions say which tasks there are.
+	Entries, Unselected []schedule.Entry
+
+	// ReleaseID ties together the tasks of a deploy with no service.
+	ReleaseID, Commit, BuildURL string
+	NoWait, Pause               bool
+	// To and Again are a rollback's.
+	To    string
+	Again bool
+
+	// Abandon is closed at the second signal. The first does not end any moves, since they take seconds,
+	// and half of them is worse than all or none.
+	Abandon <-chan struct{}
+	// OnEvent may be nil. It is called from several goroutines.
+	OnEvent func(Event)
+}
+
+// Service is one of a command's services, before it starts.
+type Service struct {
+	// Name is what Entry.Service calls it.
+	Name   string
+	Target controller.Target
+	// Revision is where a deploy or a rollback is to take it. For a deploy, it is empty until Definition
+	// is registered.
+	Revision string
+
+	// The rest is for a deploy. Serving is what it runs now, and App names Definition's app container.
+	Serving    string
+	Definition *taskdef.Input
+	App        string
+	Unchanged  bool
+}
+
+// State is what a command has done to a service.
+type State int
+
+const (
+	// Unknown is for a service that needs attention, or that someone else has taken over.
+	Unknown State = iota
+	NotStarted
+	UnderWay
+	Unchanged
+	// Passed is for a release that has passed its checks.
+	Passed
+	// WentBack is for a revert, and for a rollback or an abort that has arrived.
+	WentBack
+)
+
+// Ending is how a service has ended, so far. A list of them is in the order of Request.Services.
+type Ending struct {
+	State              State
+	Serving, Requested string
+	// Left is the revision that it went back from, if any.
+	Left string
+}
+
+// Event is a line for the log. Cluster and Service are empty unless it is about one service.
+type Event struct {
+	Kind                      EventKind
+	Cluster, Service, Message string
+}
+
+// EventKind has the values of the command's own events.
+type EventKind string
+
+const (
+	// Write tells of a change.
+	Write   EventKind = "schedule"
+	Note    EventKind = "note"
+	Warning EventKind = "warning"
+)
+
+// Set is a command's scheduled tasks. Record may be called for several services at once.
+type Set struct {
+	request Request
+	mover   mover
+	// busy is held while the tasks move.
+	busy  chan struct{}
+	moves []*move
+	// tried means that their turn to move has come, and failure is why they did not.
+	tried   bool
+	failure error
+	// undone means that a rollback with no service found the last release undone already.
+	undone bool
+}
+
+func newSet(request Request) *Set {
+	if request.OnEvent == nil {
+		request.OnEvent = func(Event) {}
+	}
+	s := &Set{request: request, busy: make(chan struct{}, 1)}
+	s.mover = mover{Clients: request.Reads.Clients, Say: func(message string) { s.say(Write, message) }}
+	return s
+}
+
+func (s *Set) take() (release func()) {
+	s.busy <- struct{}{}
+	return func() { <-s.busy }
+}
+
+// lasting gives a context that only a second signal ends.
+func (s *Set) lasting(ctx context.Context) context.Context {
+	return context.WithoutCancel(awsapi.WithCutoff(ctx, s.request.Abandon))
+}
+
+func (s *Set) standalone() bool { return len(s.request.Services) == 0 }
+
+func (s *Set) add(owner int, awaitsAll bool, planned ...*move) {
+	for _, m := range planned {
+		m.owner, m.awaitsAll = owner, awaitsAll
+	}
+	s.moves = append(s.moves, planned...)
+}
+
+func (s *Set) where(include func(*move) bool) []*move {
+	return slices.DeleteFunc(slices.Clone(s.moves), func(m *move) bool { return !include(m) })
+}
+
+func (s *Set) ownedBy(owner int) []*move {
+	return s.where(func(m *move) bool { return m.owner == owner })
+}
+
+// ownerOf gives the service that an entry moves with. An entry that names none goes with the first
+// that changes, since only that service's rollback undoes this release.
+func (s *Set) ownerOf(entry schedule.Entry) int {
+	return max(0, slices.IndexFunc(s.request.Services, func(service Service) bool {
+		return service.Name == entry.Service || (entry.Service == "" && !service.Unchanged)
+	}))
+}
+
+func (s *Set) entriesOf(owner int) []schedule.Entry {
+	return slices.DeleteFunc(slices.Clone(s.request.Entries), func(entry schedule.Entry) bool { return s.ownerOf(entry) != owner })
+}
+
+func (s Service) holder(arn string, def *taskdef.Input) schedule.Holder {
+	return schedule.Holder{Service: awsapi.ShortName(s.Target.Cluster) + "/" + awsapi.ShortName(s.Target.Service), Revision: arn, Definition: def, App: s.App}
+}
+
+func (s *Set) say(kind EventKind, message string) {
+	s.request.OnEvent(Event{Kind: kind, Message: message})
+}
+
+func (s *Set) warnOf(m *move, warning string) {
+	if !slices.Contains(m.Warnings, warning) {
+		m.Warnings = append(m.Warnings, warning)
+		s.say(Warning, warning)
+	}
+}
+
+func (s *Set) sayWarnings(planned []*move) {
+	for _, m := range planned {
+		for _, warning := range m.Warnings {
+			s.say(Warning, warning)
+		}
+	}
+}
+
+func (s *Set) warnOfUnknownMoves(service Service, err error) {
+	s.request.OnEvent(Event{
+		Kind: Warning, Cluster: awsapi.ShortName(service.Target.Cluster), Service: awsapi.ShortName(service.Target.Service),
+		Message: "any scheduled tasks of this release stay as they are; run the command again: " + awsapi.Explain(err),
+	})
+}
