@@ -215,7 +215,11 @@ func (p *pacer) targetsAreDue() bool {
 }
 
 func (w *Watcher) interval() time.Duration {
-	return w.pace.interval(w.nearness(), w.untilWatchEnds())
+	wait := w.pace.interval(w.nearness(), w.untilWatchEnds())
+	if untilNews := time.Until(w.nextNews); untilNews > 0 && !w.pace.inFleet() {
+		return min(wait, untilNews)
+	}
+	return wait
 }
 
 func (w *Watcher) untilWatchEnds() time.Duration { return time.Until(w.evidence.WatchEnd(w.Goal)) }

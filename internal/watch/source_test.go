@@ -27,6 +27,7 @@ type silent struct{}
 func (silent) Progress(controller.Snapshot, []controller.Event) {}
 func (silent) TaskFailed(string)                                {}
 func (silent) Note(string)                                      {}
+func (silent) Warn(string)                                      {}
 func (silent) Unavailable(error, string)                        {}
 
 func TestANewSourceFailsACanary(t *testing.T) {

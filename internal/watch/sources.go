@@ -32,7 +32,8 @@ func (*stoppedTasks) Name() string { return verdict.Tasks }
 
 func (s *stoppedTasks) Due(look evidence.Look) bool {
 	w := s.watcher
-	return look.Tasks.ID != "" && !w.evidence.Refused(verdict.Tasks) && w.pace.sweepIsDue(look, w.evidence)
+	wantsTime := w.evidence.WantsTime(w.Goal, time.Now()) && w.evidence.Status(verdict.Tasks) != verdict.Unavailable
+	return look.Tasks.ID != "" && !w.evidence.Refused(verdict.Tasks) && (wantsTime || w.pace.sweepIsDue(look, w.evidence))
 }
 
 func (s *stoppedTasks) Read(ctx context.Context, look evidence.Look) (verdict.Reading, error) {
@@ -44,7 +45,7 @@ func (s *stoppedTasks) Read(ctx context.Context, look evidence.Look) (verdict.Re
 	if err == nil {
 		failed = append(failed, s.tasks.Unlaunched(look.Service, look.Tasks, def)...)
 	}
-	reading := verdict.Reading{Status: verdict.Passing, Unexplained: unexplained}
+	reading := verdict.Reading{Status: verdict.Passing, Unexplained: unexplained, At: s.tasks.Now()}
 	for _, task := range failed {
 		reading.Status, reading.Causes = verdict.Failing, append(reading.Causes, task.Cause)
 		w.view.FailedTasks++

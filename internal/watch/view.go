@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
@@ -21,6 +22,11 @@ type View struct {
 	// FailedTasks counts those of the deployment whose cause is known. Blind means that none could be read.
 	FailedTasks int
 	Blind       bool
+	// Checks has each check as it stands, the tasks first.
+	Checks []verdict.CheckResult
+	// OnlyUnaskedRemain means that the rollout has passed all that was asked for, and that no other check sees a
+	// sign of failure. It stays true once those have passed too.
+	OnlyUnaskedRemain bool
 
 	// crashing holds the revisions whose tasks were seen to fail.
 	crashing []string

@@ -37,6 +37,12 @@ type Source interface {
 	Read(context.Context, evidence.Look) (verdict.Reading, error)
 }
 
+// Check is a source that a release reports as one of its checks.
+type Check interface {
+	Source
+	Terms() verdict.Terms
+}
+
 // Observer looks at a deployment, within the given time from now.
 type Observer func(ctx context.Context, within time.Duration) (controller.Snapshot, error)
 
@@ -45,6 +51,7 @@ type Log interface {
 	Progress(controller.Snapshot, []controller.Event)
 	TaskFailed(text string)
 	Note(text string)
+	Warn(text string)
 	// Unavailable tells of a source that the verdict now does without, and of what is lost with it.
 	Unavailable(err error, loss string)
 }
@@ -73,6 +80,9 @@ type Watcher struct {
 	// pauses holds when each pause was last handed to the caller.
 	pauses    map[string]time.Time
 	lastError time.Time
+	// nextNews is when a source will have more to say.
+	nextNews    time.Time
+	onRolledOut func(View)
 }
 
 // Subject is a deployment to follow.
@@ -80,8 +90,10 @@ type Subject struct {
 	Observe Observer
 	// Attached means that it began before we looked.
 	Attached bool
-	// Sources are those that the user asked for.
+	// Sources are those beyond the tasks.
 	Sources []Source
+	// OnRolledOut, if set, is called when View.OnlyUnaskedRemain first holds. It must not block.
+	OnRolledOut func(View)
 	// Seen is what the run has seen so far. It must have a Service.
 	Seen View
 }
@@ -90,12 +102,16 @@ type Subject struct {
 func (s *Service) Watch(subject Subject, goal verdict.Goal) *Watcher {
 	w := &Watcher{
 		Goal: goal, service: s, observe: subject.Observe, evidence: verdict.Begin(time.Now(), subject.Attached),
-		pace: newPacer(s.Budget), view: subject.Seen.restart(), pauses: map[string]time.Time{},
+		pace: newPacer(s.Budget), view: subject.Seen.restart(), pauses: map[string]time.Time{}, onRolledOut: subject.OnRolledOut,
 	}
 	tasks := evidence.NewTasks(s.Clients, subject.Seen.Service)
 	w.sources = append([]Source{&stoppedTasks{watcher: w, tasks: tasks}, &taskHealth{watcher: w, tasks: tasks}}, subject.Sources...)
+	w.Goal.Terms = map[string]verdict.Terms{}
 	for _, source := range subject.Sources {
 		w.Goal.Sources = append(w.Goal.Sources, source.Name())
+		if check, ok := source.(Check); ok {
+			w.Goal.Terms[source.Name()] = check.Terms()
+		}
 	}
 	return w
 }
@@ -220,11 +236,17 @@ func (w *Watcher) weigh(ctx context.Context, observed bool) verdict.Verdict {
 		if v.Ends() || !observed || !w.evidence.Latest.Phase.InCharge() {
 			break
 		}
-		look := evidence.Look{Snapshot: w.view.Snapshot, FirstTraffic: w.evidence.FirstTraffic(), Arrived: w.evidence.Arrived()}
-		look.Last = slices.Contains(v.Needs, source.Name())
+		if w.evidence.Final(source.Name()) {
+			continue
+		}
+		look := evidence.Look{
+			Snapshot: w.view.Snapshot, FirstTraffic: w.evidence.FirstTraffic(), Arrived: w.evidence.Arrived(),
+			Now: w.evidence.AWSTime(time.Now()), Uptime: w.evidence.Uptime(time.Now()), Last: slices.Contains(v.Needs, source.Name()),
+		}
 		w.pace.needsHealth = slices.Contains(v.Needs, verdict.Health)
 		if source.Due(look) || (look.Last && slices.Contains(w.Goal.Sources, source.Name())) {
 			w.read(ctx, source, look)
+			w.warnIfFinal(source.Name())
 			v = verdict.Judge(w.Goal, w.evidence, time.Now())
 		}
 	}
@@ -232,7 +254,21 @@ func (w *Watcher) weigh(ctx context.Context, observed bool) verdict.Verdict {
 		w.service.Log.Note("the new tasks serve; watching them for " + rollout.Duration(watch))
 	}
 	w.view.Arrived, w.view.Blind = w.evidence.Arrived(), w.evidence.Unavailable(verdict.Tasks)
+	w.view.Checks, w.view.OnlyUnaskedRemain = w.evidence.Checks(w.Goal, v), w.evidence.OnlyUnaskedRemain(w.Goal, v)
+	if tell := w.onRolledOut; tell != nil && w.view.OnlyUnaskedRemain {
+		w.onRolledOut = nil
+		tell(w.view)
+	}
 	return v
+}
+
+// warnIfFinal does not keep a source's last word until the release is done.
+func (w *Watcher) warnIfFinal(source string) {
+	if w.evidence.Final(source) {
+		for _, warning := range w.evidence.Warnings(source) {
+			w.service.Log.Warn(warning)
+		}
+	}
 }
 
 func (w *Watcher) read(ctx context.Context, source Source, look evidence.Look) {
@@ -246,6 +282,9 @@ func (w *Watcher) read(ctx context.Context, source Source, look evidence.Look) {
 	reading, err := source.Read(attempts, look)
 	if err == nil {
 		reading.Source, reading.Interim = name, !look.Last
+		if !reading.Next.IsZero() {
+			w.nextNews = reading.Next
+		}
 		w.add(reading)
 		return
 	}

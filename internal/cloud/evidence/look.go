@@ -14,6 +14,10 @@ type Look struct {
 	FirstTraffic time.Time
 	// Arrived means that the rollout has reached its goal, and is at most being watched.
 	Arrived bool
+	// Now is AWS's time, or zero if no reply has told it.
+	Now time.Time
+	// Uptime is for how long all the required tasks have run since the last failure.
+	Uptime time.Duration
 	// Last means that the release is done if this reading passes.
 	Last bool
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
@@ -23,6 +25,16 @@ type Tasks struct {
 	cluster, service string
 	judged           map[string]bool // stopped tasks, and events
 	old              map[string]bool // running tasks of other deployments
+	// listedAt is our time of the last list of tasks, and listedDate AWS's.
+	listedAt, listedDate time.Time
+}
+
+// Now is AWS's time, going by the last list of tasks. It is zero if that had no date.
+func (r *Tasks) Now() time.Time {
+	if r.listedDate.IsZero() {
+		return time.Time{}
+	}
+	return r.listedDate.Add(time.Since(r.listedAt))
 }
 
 func NewTasks(clients *awsapi.Clients, service *types.Service) *Tasks {
@@ -101,6 +113,8 @@ func (r *Tasks) list(ctx context.Context, status types.DesiredStatus) ([]string,
 			return nil, err
 		}
 		arns = append(arns, page.TaskArns...)
+		r.listedAt = time.Now()
+		r.listedDate, _ = awsmiddleware.GetServerTime(page.ResultMetadata)
 	}
 	slices.Sort(arns)
 	return slices.Compact(arns), nil

@@ -24,7 +24,7 @@ const (
 	Controller
 	Alarm
 	Timeout
-	// Check is a verify step, or a source of evidence that the user asked for.
+	// Check is a verify step, or a source of evidence beyond the tasks.
 	Check
 	// Unreadable means that the release could not be followed.
 	Unreadable

@@ -32,6 +32,10 @@ type Evidence struct {
 	// unhealthySince is since when each reading of Health has been Failing.
 	unhealthySince time.Time
 
+	clock clock
+	// passedAsked means that the rollout would be done but for the unasked sources.
+	passedAsked bool
+
 	wasIdle  bool // the desired count has been 0, so AWS may have checked no task
 	unproven bool // it arrived with its health unchecked and unreadable
 }
@@ -82,12 +86,13 @@ func (e *Evidence) Add(goal Goal, now time.Time, r Reading) {
 	if slices.Contains(goal.Sources, r.Source) && e.AwaitsSource(goal) {
 		e.lastPending = now
 	}
-	e.sources[r.Source] = e.sources[r.Source].add(now, r)
+	e.sources[r.Source] = goal.Terms[r.Source].limit(e.sources[r.Source].add(now, r))
 	switch r.Source {
 	case Service:
 		delete(e.sources, Stages) // an outage of everything is not one of the stages
 		return
 	case Tasks:
+		e.addTime(now, r.At)
 		e.addSweep(now, r)
 	case Health:
 		if r.Status != Unavailable {
@@ -125,6 +130,7 @@ func (e *Evidence) update(goal Goal, now time.Time) {
 	if health := e.Health(); !e.Arrived() && e.arrives(goal, health, now) {
 		e.arrivedAt, e.unproven = now, o.Unchecked && health.Status == Unavailable
 	}
+	e.passedAsked = e.passesAsked(goal, now)
 }
 
 // Health is what the latest look knows of the new tasks' health.
@@ -144,6 +150,17 @@ func (e *Evidence) FirstTraffic() time.Time { return e.firstTraffic }
 
 // Status gives a source's latest answer.
 func (e *Evidence) Status(source string) Status { return e.sources[source].Status }
+
+// Final reports whether a source has had its last word.
+func (e *Evidence) Final(source string) bool { return e.sources[source].Final }
+
+// Warnings gives what a source's latest answer warns of.
+func (e *Evidence) Warnings(source string) []string {
+	if s := e.sources[source]; s.Status == Warning {
+		return []string{s.cause().Text + "; this check only warns"}
+	}
+	return e.sources[source].Warnings
+}
 
 // Unavailable reports whether the verdict has stopped waiting for a source.
 func (e *Evidence) Unavailable(source string) bool { return e.sources[source].unavailable() }

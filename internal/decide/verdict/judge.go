@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
@@ -26,18 +27,11 @@ type Goal struct {
 	// Watch and MaxFailedTasks are nil for the default.
 	Watch          *time.Duration
 	MaxFailedTasks *int
-	// Sources names those that the user asked for. Each must pass at the last look.
+	// Sources names those beyond the tasks. Each must pass at the last look, unless its Terms say otherwise.
 	Sources []string
+	Terms   map[string]Terms
 	// Preliminary means that Done only leads to a further step, so it waits for none of the Sources.
 	Preliminary bool
-}
-
-// awaited names the sources that must pass.
-func (g Goal) awaited() []string {
-	if g.Preliminary {
-		return nil
-	}
-	return g.Sources
 }
 
 // defaultTimeout comes on top of a deployment's planned waits.
@@ -73,6 +67,8 @@ type Verdict struct {
 	Warnings []string
 	// Needs names the sources of which a fresh reading could end the Wait.
 	Needs []string
+	// CutShort means that Done came at the timeout, before an unasked source had its verdict.
+	CutShort bool
 }
 
 // Ends reports whether the release has lost its place, so that no further evidence matters.
@@ -162,7 +158,7 @@ func (e *Evidence) progress(goal Goal, now time.Time) Verdict {
 		return Verdict{Kind: StillPaused}
 	case e.Latest.Phase == Paused:
 		return Verdict{Kind: Pause}
-	case e.AwaitsSource(goal):
+	case e.awaits(goal.asked()) || (e.passedAsked && e.awaitsUnasked(goal, now)):
 		return waitFor()
 	case e.holds(goal, e.Health(), now):
 		return e.lastLook(goal, now)
@@ -178,34 +174,41 @@ func (e *Evidence) progress(goal Goal, now time.Time) Verdict {
 	return Fail(Timeout, text)
 }
 
-// AwaitsSource reports whether the rollout has arrived, and a source that the user asked for has no answer yet.
-func (e *Evidence) AwaitsSource(goal Goal) bool {
-	for _, name := range goal.awaited() {
-		if status := e.Status(name); e.Arrived() && (status == Pending || status == Unavailable) {
-			return true
+// lastLook passes a rollout once no trace of a stopped task is left unread, and every source has passed it afresh.
+func (e *Evidence) lastLook(goal Goal, now time.Time) Verdict {
+	if e.awaitsUnasked(goal, now) {
+		needs := e.unconfirmed(goal, goal.asked(), now)
+		if len(needs) == 0 && e.Latest.Partial {
+			return waitFor(Stages)
+		}
+		return waitFor(needs...)
+	}
+	v := Verdict{Kind: Done, Warnings: e.caveats(goal, now), CutShort: e.awaits(goal.unasked())}
+	if v.CutShort {
+		v.Warnings = append(v.Warnings, "the timeout passed before every check had its verdict; none was failing, so the release stays")
+	}
+	if needs := e.unconfirmed(goal, slices.Concat(goal.asked(), goal.unasked()), now); len(needs) > 0 {
+		return waitFor(needs...)
+	}
+	for _, name := range goal.Sources {
+		if !goal.Preliminary {
+			v.Warnings = append(v.Warnings, e.Warnings(name)...)
 		}
 	}
-	return false
+	return v
 }
 
-// lastLook passes a rollout once no trace of a stopped task is left unread, and every source that
-// the user asked for has passed it afresh.
-func (e *Evidence) lastLook(goal Goal, now time.Time) Verdict {
-	var needs []string
+// unconfirmed names the sources that have yet to take their last look.
+func (e *Evidence) unconfirmed(goal Goal, sources []string, now time.Time) (needs []string) {
 	if e.counts.sweepsOwed == sweepsPerTrace && !e.blind() && !e.overdue(goal, now) {
 		needs = append(needs, Tasks)
 	}
-	warnings := e.caveats(goal, now)
-	for _, name := range goal.awaited() {
-		if s := e.sources[name]; !s.fresh || s.Interim {
+	for _, name := range sources {
+		if s := e.sources[name]; !s.Final && (!s.fresh || s.Interim) {
 			needs = append(needs, name)
 		}
-		warnings = append(warnings, e.sources[name].Warnings...)
 	}
-	if len(needs) > 0 {
-		return waitFor(needs...)
-	}
-	return Verdict{Kind: Done, Warnings: warnings}
+	return needs
 }
 
 func (e *Evidence) caveats(goal Goal, now time.Time) []string {

@@ -2,7 +2,7 @@ package verdict
 
 import "time"
 
-// The sources that every rollout has. Any other is one that the user asked for.
+// The sources that every rollout has. Any other has its Terms.
 const (
 	// Service is the read of the service, and Stages that of a blue/green deployment's progress.
 	Service = "service"
@@ -28,17 +28,20 @@ const (
 	Passing
 	Failing
 	// Pending means that the source cannot tell yet. It holds back the verdict and the timeout, so a
-	// source that the user asked for must put its own end to it.
+	// source must put its own end to it.
 	Pending
 	// Unavailable means that the read failed.
 	Unavailable
+	// Warning and Abstaining let the release go on, and do not say that it has passed.
+	Warning
+	Abstaining
 )
 
 // Reading is one answer of one source.
 type Reading struct {
 	Source string
 	Status Status
-	// Causes says why the source is Failing or Unavailable. From Tasks it has each newly failed task.
+	// Causes says why the source is Failing, Warning or Unavailable. From Tasks it has each newly failed task.
 	Causes []Cause
 	// Warnings go with the result if this is the source's last reading, and the release is done.
 	Warnings []string
@@ -46,9 +49,19 @@ type Reading struct {
 	Refused bool
 	// Interim means that the verdict still waited for something else, so that this is no last look.
 	Interim bool
+	// Detail has the figures of a Passing source, or why a Pending or Abstaining one has no verdict.
+	Detail string
+	// Suspects means that a Pending source sees the first signs of a failure.
+	Suspects bool
+	// Final means that the source has no more to say, and is not read again.
+	Final bool
+	// Next, if set, is our time at which the source will have more to say.
+	Next time.Time
 
 	// Unexplained, from Tasks, counts the stopping tasks for which ECS has given no reason yet.
 	Unexplained int
+	// At, from Tasks, is AWS's time of the reply.
+	At time.Time
 	// OldServing, from Health, means that some old task has not been told to stop.
 	OldServing bool
 }
