@@ -25,7 +25,7 @@ func main() {
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Terminal: cli.Terminal{
 			Stdin: term.IsTerminal(int(os.Stdin.Fd())), Stdout: takesEscapes(os.Stdout), Stderr: takesEscapes(os.Stderr),
-			Size: terminalSize,
+			Width: outputWidth(), Size: terminalSize,
 		},
 	}))
 }
@@ -50,6 +50,15 @@ func watchSignals() (context.Context, <-chan struct{}) {
 		close(abandon)
 	}()
 	return ctx, abandon
+}
+
+// outputWidth is 0 unless standard output is a terminal.
+func outputWidth() int {
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil {
+		return 0
+	}
+	return width
 }
 
 func terminalSize() (width, height int) {

@@ -32,7 +32,7 @@ func TestHistoryExplains(t *testing.T) {
 			for field, want := range map[string]any{"kind": "rollback", "reason": "checkout-fails", "by": pipeline, "revision": w.Cloud.ARN("web:1"), "serving": true} {
 				e.Has("services.0.releases.0."+field, want)
 			}
-			fitsThePage(w, w.Run("history --output text").Prints("rollback, served", "checkout-fails"))
+			onTerminal(w, 80, "history").Prints("rollback, served", "checkout-fails")
 		}},
 		{Name: "without the journal it says what it lacks", On: simtest.On(simtest.Rolling), Then: func(w *simtest.World) {
 			w.Release("2")

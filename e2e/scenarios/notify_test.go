@@ -147,3 +147,39 @@ func TestShellStepsAreToldTheImageAndTheEnvironment(t *testing.T) {
 		told("rollback", "own=prod,shop/all:2,worker:2 shared=prod,shop/all:2,")
 	})
 }
+
+func TestEveryWarningReachesTheResultTheSummaryAndTheMessage(t *testing.T) {
+	withMessages(t, func(w *simtest.World, server *notifytest.Server) {
+		w.AddWeb(sim.ServiceSpec{}, nil)
+		w.Config("notify: [{slack: '${env:SLACK}'}, {webhook: '${env:HOOK}'}]")
+		summary := onGitHub(w)
+		w.Deploy("2").Released("2").WarnsOfNothing()
+		messageHolds(w, server.Slack()[0], ":white_check_mark: *deploy released*")
+
+		w.Run("hold --reason stocktaking").Exits(0)
+		w.Config("notify: [{slack: '${env:SLACK}'}, {webhook: '${env:HOOK}'}, {webhook: "+server.URL+"/gone}]", "vars: {A: '${B}'}")
+		w.Deploy("3", "--dry-run").Exits(0).Warns("stays as typed")
+		w.File("summary", "")
+		ended := w.Deploy("3", "--override-hold").Released("3").WarnsOnce("the message to the webhook failed")
+		for _, warning := range []string{"stocktaking", "stays as typed"} {
+			ended.WarnsOnce(warning)
+			w.Holds(summary(), warning, "the message to the webhook failed")
+			messageHolds(w, server.Slack()[len(server.Slack())-1], ":warning: *deploy released, with 2 warnings*", warning)
+			messageHolds(w, server.Webhook()[len(server.Webhook())-1]["warnings"], warning)
+		}
+	})
+}
+
+func TestNewRelicMarksWhatServesFromWhenItBeganTo(t *testing.T) {
+	withMessages(t, func(w *simtest.World, server *notifytest.Server) {
+		w.AddWeb(sim.ServiceSpec{}, nil)
+		w.Config(notifyAll)
+		released := w.Deploy("2", "--commit c0ffee2 --watch 5m").Released("2")
+		w.Within(10*time.Second, "the marker", released.Began, time.UnixMilli(server.NewRelic()[0].Timestamp))
+
+		w.Deploy("3-crash", "--commit c0ffee3").RevertedTo("2")
+		marker := server.NewRelic()[1]
+		messageHolds(w, marker, "Version:shop/web:2 ", "Commit:c0ffee2", "shop/web:3-crash failed")
+		w.Within(5*time.Second, "the revert", time.UnixMilli(marker.Timestamp), w.Web.Truth().Last().StoppedAt)
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/ecsdeploy/ecsdeploy/internal/cli"
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
 )
@@ -23,14 +24,17 @@ func withSidecarsLast(w *simtest.World) {
 	w.Config("container: app\n")
 }
 
-func fitsThePage(w *simtest.World, e *simtest.Ending) {
+// onTerminal runs a line whose standard output is a terminal, and checks that it fits.
+func onTerminal(w *simtest.World, width int, line string) *simtest.Ending {
 	w.Helper()
+	e := w.Run("NO_COLOR=1 "+line+" --output text", func(env *cli.Env) { env.Terminal = cli.Terminal{Stdout: true, Width: width} }).Exits(0)
 	for line := range strings.SplitSeq(e.Stdout, "\n") {
-		w.Expect(utf8.RuneCountInString(line) <= 120, "this is over 120 columns: %s", line)
+		w.Expect(utf8.RuneCountInString(line) <= width, "this is over %d columns: %s", width, line)
 	}
+	return e
 }
 
-func TestTablesShowTheAppAndFitThePage(t *testing.T) {
+func TestTablesShowTheAppAndFitTheTerminal(t *testing.T) {
 	simtest.Play(t, simtest.On(simtest.CodeDeploy), []simtest.Scenario{
 		{Name: "long names", Then: func(w *simtest.World) {
 			withSidecars(w)
@@ -40,8 +44,12 @@ func TestTablesShowTheAppAndFitThePage(t *testing.T) {
 			w.Run("deploy --template web.json --commit " + commit + " --image " + image + commit).Exits(0)
 			w.Run("deploy --template web.json --image " + image + "crash").Exits(3)
 			for _, line := range []string{"history", "status --all"} {
-				fitsThePage(w, w.Run(line+" --output text").Exits(0).Prints("0123456789ab", "application:1").NeverSays("datadog", "auth-proxy", "dkr.ecr"))
+				const revision = "production-eu-west-1-storefront-web-application:1"
+				w.Run(line+" --output text").Exits(0).Prints("platform/storefront/web-application:0123456789ab", revision).NeverSays("datadog", "auth-proxy", "dkr.ecr")
+				onTerminal(w, 80, line).Prints(revision).NeverSays("IMAGE")
+				onTerminal(w, 160, line).Prints(revision, "IMAGE")
 			}
+			onTerminal(w, 100, "history").Prints("TIME", "reverted", "exited with code 1")
 			w.Run("status").Has("services.0.appImage", image+commit).Has("services.0.image", "public.ecr.aws/datadog/agent:7, shop/auth-proxy:3, "+image+commit)
 		}},
 	})

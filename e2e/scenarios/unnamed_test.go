@@ -23,15 +23,15 @@ func TestScheduledTasksThatNoConfigNames(t *testing.T) {
 				w.Expect(task.Truth().Runs != "", "a scheduled task can no longer start")
 			}
 		}},
-		{Name: "prune warns if it may not look, and stops if it cannot", Then: func(w *simtest.World) {
+		{Name: "prune stops if it cannot look, and when told to go on spares what it saw", Then: func(w *simtest.World) {
 			w.Release("2", "3", "4", "5")
 			w.Cloud.AddRule(sim.ScheduledSpec{Name: "nightly", TaskDefinition: "web:2"})
 			w.Cloud.Inject(sim.Fault{Op: "ListSchedules", Kind: sim.ServerError})
-			w.Run("prune --keep 0 --yes").Exits(1).Says("cannot tell which revisions scheduled tasks use").WritesNothing()
+			w.Run("prune --keep 0 --yes").Exits(1).Says("--ignore-schedules").WritesNothing()
 
 			w.Cloud.ClearFaults()
 			w.Cloud.Deny("scheduler:*", "ecs:ListClusters", "events:ListEventBuses")
-			w.Run("prune --keep 0 --yes").Exits(0).Warns("Allow scheduler:ListSchedules").Has("deregistered", []string{w.Cloud.ARN("web:3")})
+			w.Run("prune --keep 0 --yes --ignore-schedules").Exits(0).Warns("Allow scheduler:ListSchedules").Has("deregistered", []string{w.Cloud.ARN("web:3")})
 		}},
 		{Name: "check and init mention those of the family", Then: func(w *simtest.World) {
 			w.Cloud.AddRule(sim.ScheduledSpec{Name: "nightly", TaskDefinition: "web:1"})

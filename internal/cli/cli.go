@@ -37,6 +37,8 @@ type Env struct {
 // Terminal says which streams a person is at.
 type Terminal struct {
 	Stdin, Stdout, Stderr bool
+	// Width is standard output's columns. Without it nothing there is wrapped or left out.
+	Width int
 	// Size gives standard error's columns and rows. Without it there is no live view.
 	Size func() (width, height int)
 }

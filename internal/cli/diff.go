@@ -13,12 +13,14 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
+	"github.com/ecsdeploy/ecsdeploy/internal/report"
 )
 
 var (
-	exitCodeFlag = &flag{name: "exit-code", usage: "exit with 6 if anything would change"}
-	diffFromFlag = &flag{name: "from", value: toFlag.value, typedOnly: true, usage: "compare two releases: the older, by default the one that serves"}
-	diffToFlag   = &flag{name: "to", value: toFlag.value, typedOnly: true, usage: "compare two releases: the newer, by default the one that serves"}
+	exitCodeFlag   = &flag{name: "exit-code", usage: "exit with 6 if anything would change"}
+	showValuesFlag = &flag{name: "show-values", typedOnly: true, usage: "do not mask the values that look like secrets"}
+	diffFromFlag   = &flag{name: "from", value: toFlag.value, typedOnly: true, usage: "compare two releases: the older, by default the one that serves"}
+	diffToFlag     = &flag{name: "to", value: toFlag.value, typedOnly: true, usage: "compare two releases: the newer, by default the one that serves"}
 )
 
 func diffCommand() *command {
@@ -32,7 +34,7 @@ func diffCommand() *command {
 			"ecsdeploy diff --cluster shop --service web --template taskdef.json --image shop/web:42",
 			"ecsdeploy diff --cluster shop --service web --from shop-web:1",
 		},
-		flags: slices.Concat(targetFlags, renderFlags, []*flag{revisionFlag, diffFromFlag, diffToFlag, exitCodeFlag}, groupFlags, commonFlags),
+		flags: slices.Concat(targetFlags, renderFlags, []*flag{revisionFlag, diffFromFlag, diffToFlag, showValuesFlag, exitCodeFlag}, groupFlags, commonFlags),
 		run:   runDiff,
 	}
 }
@@ -57,18 +59,25 @@ func runDiff(ctx context.Context, in *invocation) error {
 }
 
 func (in *invocation) printDiffs(diffs []inspect.Diff, scheduled []inspect.Scheduled, failure error) (err error) {
+	hide, encode := in.log.HideChanges, in.log.JSON
+	if in.on(showValuesFlag) {
+		hide, encode = func(changes []taskdef.Change) []taskdef.Change { return append([]taskdef.Change{}, changes...) }, report.JSON
+	}
+	in.log.KeepNames([]any{diffs, scheduled})
+	earlier := inspect.Each(diffs, func(diff inspect.Diff) []string { return loggedWarnings(in, diff.Service) })
+	failure = cmp.Or(logAnswers(in, diffs), failure)
 	var differs bool
 	for i := range diffs {
-		diffs[i].Changes = in.log.HideChanges(diffs[i].Changes)
+		diffs[i].Changes, diffs[i].Warnings = hide(diffs[i].Changes), distinct(append(earlier[i], diffs[i].Warnings...))
 		differs = differs || len(diffs[i].Changes) > 0
 	}
 	for i := range scheduled {
-		scheduled[i].Changes = in.log.HideChanges(scheduled[i].Changes)
+		scheduled[i].Changes = hide(scheduled[i].Changes)
 		differs = differs || len(scheduled[i].Changes) > 0
 	}
-	failure = cmp.Or(logAnswers(in, diffs), failure)
 	if in.wantsJSON() {
-		err = in.printJSON(map[string]any{"changed": differs, "services": diffs, "schedules": scheduled})
+		data, unfit := encode(map[string]any{"changed": differs, "services": diffs, "schedules": scheduled})
+		err = cmp.Or(unfit, in.write(string(data)))
 	} else {
 		err = in.write(in.diffText(diffs, scheduled))
 	}
@@ -110,7 +119,7 @@ func (in *invocation) diffText(diffs []inspect.Diff, scheduled []inspect.Schedul
 			count = "no change"
 		}
 		out.WriteString(in.log.Clean(fmt.Sprintf("%s: %s from %s\n", name, count, against)))
-		out.WriteString(in.log.Diff(changes, in.env.coloured(in.env.Terminal.Stdout)))
+		out.WriteString(report.Diff(changes, in.env.coloured(in.env.Terminal.Stdout)))
 	}
 	for _, diff := range diffs {
 		switch {
@@ -121,7 +130,7 @@ func (in *invocation) diffText(diffs []inspect.Diff, scheduled []inspect.Schedul
 			write(diff.Name(), whichServes(diff.Against, diff.Serving != ""), diff.Changes)
 		}
 		if len(diff.ChangedSecrets) > 0 {
-			out.WriteString(in.log.Clean(preflight.DescribeChanged(diff.ChangedSecrets, diff.Serving) + "\n"))
+			out.WriteString(in.env.style().Fit(in.log.Clean(preflight.DescribeChanged(diff.ChangedSecrets, diff.Serving) + "\n")))
 		}
 	}
 	for _, one := range scheduled {

@@ -92,7 +92,7 @@ func TestASensitiveValueIsHiddenWhenNothingIsRendered(t *testing.T) {
 			}
 		}
 		w.Cloud.Service("shop", "web").Release(w.Cloud.Register(sim.Definition{Family: "web", Image: "shop/web:new-password"}))
-		w.Holds(w.Run("status").Exits(0).OnlyReads().Stdout, "shop/web:***")
+		w.Holds(w.Run("status").Exits(0).OnlyReads().Stdout, "shop/web:new-password") // an image stays whole
 	})
 }
 

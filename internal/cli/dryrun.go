@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
@@ -57,19 +58,22 @@ func (in *invocation) printPlans(plans []*deploy.Plan, actions []string) error {
 
 func (in *invocation) printDryRun(services []plannedService, actions []string, plans []*deploy.Plan) error {
 	summary := fleet.Result{Outcome: outcomeDryRun, Plans: plans}
-	for _, s := range services {
+	in.log.KeepNames(services)
+	complete := slices.Clone(services) // the text leaves out the warnings that the log has just shown
+	for i, s := range services {
+		complete[i].Warnings = distinct(slices.Concat(s.Warnings, loggedWarnings(in, s.Service)))
 		summary.Services = append(summary.Services, fleet.Service{Result: deploy.Result{
-			Cluster: s.Cluster, Service: s.Service, Outcome: outcomeDryRun, Serving: s.Serving, Requested: s.Requested,
+			Cluster: s.Cluster, Service: s.Service, Outcome: outcomeDryRun, Serving: s.Serving, Requested: s.Requested, Warnings: complete[i].Warnings,
 		}})
 	}
 	in.tellGitHub(summary)
 	in.log.Close()
 	if in.wantsJSON() {
-		return in.printJSON(dryRun{outcomeDryRun, services, append([]string{}, actions...)})
+		return in.printJSON(dryRun{outcomeDryRun, complete, append([]string{}, actions...)})
 	}
 
 	var out strings.Builder
-	line := func(text string) { out.WriteString(report.Escape(in.log.Hide(text)) + "\n") }
+	line := func(text string) { out.WriteString(in.env.style().Fit(report.Escape(in.log.Hide(text))) + "\n") }
 	list := func(title string, actions []string) {
 		if len(actions) > 0 {
 			line(title)
@@ -83,7 +87,7 @@ func (in *invocation) printDryRun(services []plannedService, actions []string, p
 		if s.Changes != nil && len(s.Changes) == 0 {
 			line("The task definition would not change.")
 		}
-		out.WriteString(in.log.Diff(s.Changes, in.env.coloured(in.env.Terminal.Stdout)))
+		out.WriteString(report.Diff(s.Changes, in.env.coloured(in.env.Terminal.Stdout)))
 		list("Plan:", s.Actions)
 		list("Warnings:", s.Warnings)
 		line("")

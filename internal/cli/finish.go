@@ -36,19 +36,23 @@ func exitCodeOf(outcome deploy.Outcome) exitCode {
 // can be told, so errors in writing do not change it.
 func (in *invocation) finish(result fleet.Result) exitCode {
 	code := exitCodeOf(result.Outcome)
+	in.log.KeepNames(result)
+	result, told := withWarnings(in, result), len(in.log.Warnings())
 	in.tellGitHub(result)
 	in.logRefusal(result)
 	in.log.Annotate(result)
 	in.announce(result)
+	in.log.SummarizeWarnings(in.log.Warnings()[told:])
+	result = withWarnings(in, result)
 	in.log.Close()
 
 	asJSON := in.wantsJSON()
 	switch {
 	case result.Outcome == deploy.Invalid: // the errors say it all
 	case asJSON:
-		in.log.Plain(in.log.Ending(result, int(code), false))
+		in.log.Plain(in.log.Ending(result, int(code), report.Style{}))
 	default:
-		_ = in.write(in.log.Ending(result, int(code), in.env.coloured(in.env.Terminal.Stdout)))
+		_ = in.write(in.log.Ending(result, int(code), in.env.style()))
 	}
 	if asJSON {
 		_ = in.printJSON(result)

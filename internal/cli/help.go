@@ -5,8 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/report"
 )
 
 const tagline = "ecsdeploy releases a task definition to Amazon ECS, and puts the previous one back if it fails."
@@ -44,9 +47,9 @@ func printVersion(_ context.Context, in *invocation) error {
 
 func (in *invocation) printHelp(c *command) error {
 	if c == nil {
-		return in.write(overview())
+		return in.write(in.env.style().Fit(overview()))
 	}
-	return in.write(c.help())
+	return in.write(c.help(in.env.style()))
 }
 
 func overview() string {
@@ -74,26 +77,32 @@ func (c *command) description() string {
 	return strings.TrimSpace(strings.ToUpper(c.summary[:1]) + c.summary[1:] + ".\n\n" + strings.TrimSpace(c.details))
 }
 
-func (c *command) help() string {
+func (c *command) help(style report.Style) string {
+	description := c.description()
+	if style.Width > 0 { // its lines were broken for another width
+		description = regexp.MustCompile(`(\S)\n(\S)`).ReplaceAllString(description, "$1 $2")
+	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "Usage: %s\n\n%s\n\nExamples:\n", c.usage(), c.description())
+	fmt.Fprintf(&out, "Usage: %s\n\n%s\n\nExamples:\n", c.usage(), description)
 	for _, example := range c.examples {
 		fmt.Fprintf(&out, "  %s\n", example)
 	}
 	if len(c.flags) == 0 {
-		return out.String()
+		return style.Fit(out.String())
 	}
 	const column = 26
-	out.WriteString("\nFlags:\n")
-	for _, f := range c.flags {
-		typed := f.typed()
-		if len(typed) > column {
-			typed += "\n  " + strings.Repeat(" ", column)
+	for _, section := range sectionsOf(c.flags) {
+		fmt.Fprintf(&out, "\n%s:\n", section.title)
+		for _, f := range section.flags {
+			typed := f.typed()
+			if len(typed) > column {
+				typed += "\n  " + strings.Repeat(" ", column)
+			}
+			fmt.Fprintf(&out, "  %-*s  %s\n", column, typed, f.explanation())
 		}
-		fmt.Fprintf(&out, "  %-*s  %s\n", column, typed, f.explanation())
 	}
 	out.WriteString("\nA flag beats its variable (ECSDEPLOY_OUTPUT for --output), which beats the config file.\n")
-	return out.String()
+	return style.Fit(out.String())
 }
 
 func (f *flag) typed() string { return strings.TrimSpace("--" + f.name + " " + f.value) }

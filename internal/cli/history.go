@@ -51,12 +51,14 @@ func (in *invocation) writeHistory(w io.Writer, h inspect.History) {
 	} else if h.Rollback.To == "" {
 		way = "rollback would change nothing: " + report.Escape(h.Rollback.Reason)
 	}
-	fmt.Fprintln(w, strings.Join(wrap(in.log.Hide(h.Name()+": "+way), pageWidth), "\n"))
-	rows := pageTable{narrowable: []int{2, 3, 4, 5, 6, 7}, beforeNote: ": ", hide: in.log.Hide}
+	fmt.Fprintln(w, h.Name()+": "+way)
+	rows := pageTable{style: in.env.style(), optional: []string{"TIME", "IMAGE", "COMMIT", "BY", "BUILD"}, beforeNote: ": "}
 	rows.row("", "", "TIME", "REVISION", "IMAGE", "COMMIT", "BUILD", "BY", "ENDING")
 	for _, release := range h.Releases {
+		image, commit := shortImage(release.AppImage), shortCommit(release.Commit)
+		in.log.Keep(image, commit)
 		rows.row(release.Reason, marksOf(release, h.Rollback), timestamp(release.Time), cmp.Or(taskdef.Name(release.Revision), "?"),
-			cmp.Or(shortImage(in.log.Hide(release.AppImage)), "?"), cmp.Or(shortCommit(release.Commit), "-"),
+			cmp.Or(image, "?"), cmp.Or(commit, "-"),
 			cmp.Or(buildNumber(release.Build), "-"), cmp.Or(awsapi.CallerName(release.By), "-"), endingOf(release))
 	}
 	rows.writeTo(w)

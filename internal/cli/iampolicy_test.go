@@ -217,13 +217,11 @@ func TestTheManualExplainsEveryActionOfThePolicy(t *testing.T) {
 	}
 }
 
-func TestAMaskInThePolicyIsNotLeftToPassForAWildcard(t *testing.T) {
+func TestThePolicysARNsStayWhole(t *testing.T) {
 	inAccount(t, func(w *simtest.World) {
 		w.Cloud.AddService(sim.ServiceSpec{Name: "web"})
-		w.Lacks(w.Run("iam-policy"+onWeb).Exits(0).OnlyReads().Stderr, "wildcard")
 		w.File("outputs.json", `{"account": {"sensitive": true, "type": "string", "value": "123456789012"}}`)
 		out := w.Run("iam-policy --var-file outputs.json" + onWeb).Exits(0).OnlyReads()
-		w.Holds(out.Stderr, "wildcard")
-		w.Lacks(out.Stdout, "123456789012")
+		w.Lacks(out.Stdout+out.Stderr, "***")
 	})
 }

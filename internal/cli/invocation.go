@@ -46,14 +46,28 @@ type invocation struct {
 
 func newInvocation(ctx context.Context, env Env) *invocation {
 	opts := report.Options{Colour: env.coloured(env.Terminal.Stderr), GitHub: report.FindGitHub(env.Getenv)}
-	// Some CI systems give a job a terminal, and keep every redraw in its log.
-	if env.Terminal.Stderr && env.Getenv("TERM") != "dumb" && env.Getenv("CI") == "" && env.Getenv("JENKINS_URL") == "" && opts.GitHub == nil {
+	if env.watched(env.Terminal.Stderr) {
 		opts.Size = env.Terminal.Size
 	}
 	in := &invocation{env: env, interrupted: ctx.Done(), given: map[string]*given{}, log: report.NewLog(env.Stderr, opts)}
-	in.log.Suspect(vars.Suspects(env.Environ)...)
+	in.log.Add(vars.Suspects(env.Environ)...)
 	in.readURL = in.urlReader(ctx)
 	return in
+}
+
+// watched reports whether a person reads a stream as it is drawn. Some CI systems give a job a
+// terminal of no real size, and keep every redraw in its log.
+func (e *Env) watched(terminal bool) bool {
+	return terminal && e.Getenv("TERM") != "dumb" && e.Getenv("CI") == "" && e.Getenv("JENKINS_URL") == "" && report.FindGitHub(e.Getenv) == nil
+}
+
+// style is what standard output can show.
+func (e *Env) style() report.Style {
+	style := report.Style{Colour: e.coloured(e.Terminal.Stdout)}
+	if e.watched(e.Terminal.Stdout) {
+		style.Width = e.Terminal.Width
+	}
+	return style
 }
 
 func (e *Env) coloured(terminal bool) bool {
@@ -97,7 +111,8 @@ func (in *invocation) loadConfig() error {
 	if in.config, in.configErr = config.Load(in.configOptions()); in.configErr != nil {
 		return in.configErr
 	}
-	in.log.Add(in.config.Sensitive...)
+	maskConfig(in.log.Secrets, in.config)
+	in.log.AddVariables(in.pairs(varFlag))
 	if names := in.config.FromEnvironment; len(names) > 0 {
 		in.log.Note(in.config.File + " takes from the process environment: " + strings.Join(names, ", "))
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/notify"
+	"github.com/ecsdeploy/ecsdeploy/internal/report"
 )
 
 // allowance is the time for something that a command can do without.
@@ -143,27 +144,52 @@ func (in *invocation) message(result fleet.Result) notify.Message {
 	go func() { caller <- in.caller(ctx) }()
 
 	m := notify.Message{
-		Result: result, Command: in.command.name, ExitCode: int(exitCodeOf(result.Outcome)), Environment: in.config.Environment,
-		Account: string(in.config.Account), Region: in.aws.config.Region, Images: []string{},
+		Result: cleaned(in.log.Secrets, result), Warnings: []string{}, Command: in.command.name, ExitCode: int(exitCodeOf(result.Outcome)), Environment: in.config.Environment,
+		Account: string(in.config.Account), Region: in.aws.config.Region,
 	}
-	m.Reason, m.Services = in.log.Clean(m.Reason), slices.Clone(m.Services) // before a cut leaves half a secret
-	var commits []string
-	for i, def := range inspect.Each(result.Services, func(s fleet.Service) *taskdef.Input { return in.definitionOf(ctx, result, s.Result) }) {
-		m.Services[i].Reason = in.log.Clean(m.Services[i].Reason)
-		m.Account = cmp.Or(awsapi.Account(m.Services[i].Requested), m.Account)
-		if def != nil {
-			m.Images, commits = append(m.Images, revision.AppImage(def)), append(commits, tags.Get(def, tags.Commit))
-		}
+	for _, warning := range report.AllWarnings(result) {
+		m.Warnings = append(m.Warnings, in.log.Clean(warning))
 	}
-	m.Images = append([]string{}, distinct(m.Images)...)
-	m.Commit, m.BuildURL = in.build()
-	if commits = distinct(commits); in.command.name != "deploy" { // this job's checkout is not what it put into service
-		if m.Commit = ""; len(commits) == 1 {
-			m.Commit = commits[0]
-		}
+	for _, s := range result.Services {
+		m.Account = cmp.Or(awsapi.Account(s.Requested), m.Account)
+	}
+	m.Images, m.Commit = contentOf(inspect.Each(result.Services, func(s fleet.Service) *taskdef.Input { return in.definitionOf(ctx, result, s.Result) }))
+	commit, buildURL := in.build()
+	if m.BuildURL = buildURL; in.command.name == "deploy" { // another command's checkout is not what it put into service
+		m.Commit = cmp.Or(m.Commit, commit)
+	}
+	m.Marker = notify.Marker{Images: m.Images, Commit: m.Commit, Time: in.log.First(deploy.EventStarted, deploy.EventAttached, deploy.EventReverting)}
+	if result.Outcome == deploy.Reverted {
+		m.Marker.Time = in.log.First(deploy.EventFailed, deploy.EventReverting)
+		m.Marker.Images, m.Marker.Commit = contentOf(inspect.Each(result.Services, func(s fleet.Service) *taskdef.Input { return in.registered(ctx, s.Serving) }))
 	}
 	m.By, m.Note = <-caller, in.reason()
+	in.log.KeepNames(m)
+	in.log.Keep(m.Marker.Images...)
 	return m
+}
+
+// cleaned masks a result's reasons, before a message is cut to length and half a secret is left.
+func cleaned(secrets *report.Secrets, result fleet.Result) fleet.Result {
+	result.Reason, result.Services = secrets.Clean(result.Reason), slices.Clone(result.Services)
+	for i, s := range result.Services {
+		result.Services[i].Reason, result.Services[i].Summary = secrets.Clean(s.Reason), secrets.Clean(s.Summary)
+	}
+	return result
+}
+
+// contentOf gives the app images of those definitions that could be read, and their commit if they agree on one.
+func contentOf(definitions []*taskdef.Input) (images []string, commit string) {
+	var commits []string
+	for _, def := range definitions {
+		if def != nil {
+			images, commits = append(images, revision.AppImage(def)), append(commits, tags.Get(def, tags.Commit))
+		}
+	}
+	if commits = distinct(commits); len(commits) == 1 {
+		commit = commits[0]
+	}
+	return append([]string{}, distinct(images)...), commit
 }
 
 // definitionOf gives what a command was to put into a service, or nil if that cannot be had.

@@ -55,14 +55,16 @@ func (in *invocation) typed(f *flag) string {
 	return cmp.Or(found, in.env.Getenv(f.variable()))
 }
 
-// print writes a result: value as JSON, or else what text writes. Both are masked and escaped.
+// print writes a result: value as JSON, or else what text writes. Both are masked and escaped,
+// and text is wrapped to the terminal.
 func (in *invocation) print(value any, text func(io.Writer)) error {
 	if in.wantsJSON() {
 		return in.printJSON(value)
 	}
+	in.log.KeepNames(value)
 	var out strings.Builder
 	text(&out)
-	return in.write(in.log.Clean(out.String()))
+	return in.write(in.env.style().Fit(in.log.Clean(out.String())))
 }
 
 func (in *invocation) printJSON(value any) error {

@@ -19,6 +19,8 @@ import (
 var (
 	keepFlag = &flag{name: "keep", value: "N", usage: "how many of the newest revisions stay, besides those that are needed"}
 	yesFlag  = &flag{name: "yes", typedOnly: true, usage: "deregister without asking"}
+
+	ignoreSchedulesFlag = &flag{name: "ignore-schedules", typedOnly: true, usage: "go on although rules and schedules cannot be read"}
 )
 
 func pruneCommand() *command {
@@ -29,7 +31,7 @@ func pruneCommand() *command {
 			"task in the cluster uses, that a rule or schedule names, or that rollback would return to. It cannot\n" +
 			"see the services of other clusters. It needs --yes, or a person's confirmation at a terminal.",
 		examples: []string{"ecsdeploy prune --cluster shop --service web --keep 10 --dry-run", "ecsdeploy prune --cluster shop --service web --keep 10 --yes"},
-		flags:    slices.Concat(targetFlags, []*flag{keepFlag, yesFlag, dryRunFlag}, groupFlags, commonFlags),
+		flags:    slices.Concat(targetFlags, []*flag{keepFlag, yesFlag, ignoreSchedulesFlag, dryRunFlag}, groupFlags, commonFlags),
 		run:      runPrune,
 	}
 }
@@ -50,7 +52,7 @@ func runPrune(ctx context.Context, in *invocation) error {
 	for i, s := range services {
 		targets[i] = in.target(s)
 	}
-	plans, err := prune.Choose(ctx, inspector, targets, in.entries(true), *in.config.Keep)
+	plans, err := prune.Choose(ctx, inspector, targets, in.entries(true), prune.Options{Keep: *in.config.Keep, IgnoreSchedules: in.on(ignoreSchedulesFlag)})
 	if err != nil {
 		return err
 	}
@@ -78,6 +80,7 @@ func runPrune(ctx context.Context, in *invocation) error {
 // listPrunes shows the plans before anything is asked or done. Beside JSON, that is progress.
 func (in *invocation) listPrunes(plans []*prune.Plan) error {
 	_ = logAnswers(in, plans) // a plan has only warnings
+	in.log.KeepNames(plans)
 	var out strings.Builder
 	for _, plan := range plans {
 		fmt.Fprintf(&out, "%s: %d of %s to deregister; %d in the same families that ecsdeploy did not register for it are left alone\n",
@@ -97,7 +100,7 @@ func (in *invocation) listPrunes(plans []*prune.Plan) error {
 		in.log.Plain(out.String())
 		return nil
 	}
-	return in.write(in.log.Clean(out.String()))
+	return in.write(in.env.style().Fit(in.log.Clean(out.String())))
 }
 
 func (in *invocation) printPrunes(plans []*prune.Plan, gone []string, failure error) error {

@@ -154,3 +154,26 @@ func TestPruneRefusesWhatItCannotSee(t *testing.T) {
 		stillActive(w, "1 4 5")
 	})
 }
+
+func TestPruneTakesNothingThatAnUnreadScheduleMayRun(t *testing.T) {
+	inAccount(t, func(w *simtest.World) {
+		w.Cloud.AddService(sim.ServiceSpec{Name: "web"})
+		release(w, "2", "3", "4", "5")
+		for _, kind := range []sim.FaultKind{sim.ServerError, sim.Denied} {
+			w.Cloud.ClearFaults()
+			w.Cloud.Inject(sim.Fault{Kind: kind, Op: "ListSchedules"})
+			w.Run("ECSDEPLOY_IGNORE_SCHEDULES=true prune --keep 1 --yes" + onWeb).Exits(1).OnlyReads().Says("--ignore-schedules")
+			w.Run("prune --keep 9 --yes" + onWeb).Exits(0).OnlyReads()
+		}
+
+		w.Cloud.ClearFaults()
+		w.Env.Terminal.Stdin, w.Env.Stdin = true, slowAnswer(func() string {
+			w.Cloud.Deny("scheduler:ListSchedules")
+			time.Sleep(time.Minute)
+			return "y\n"
+		})
+		w.Run("prune --keep 1" + onWeb).Exits(1).OnlyReads().Says("--ignore-schedules")
+		w.Run("prune --keep 1 --yes --ignore-schedules" + onWeb).Exits(0).Says("not all scheduled tasks can be seen")
+		stillActive(w, "1 4 5")
+	})
+}

@@ -182,7 +182,7 @@ func TestGitHubGetsOutputsAnnotationsAndASummary(t *testing.T) {
 		out := w.Run(deployWeb + " --var TAG=crash --set-env A=````<b>").Exits(3)
 		w.Holds(out.Stderr, "\n::group::", "\n::endgroup::\n", "\n::error::web: reverted: ")
 		w.Holds(w.Read("outputs"), "outcome=reverted\n", "revision="+w.Cloud.ARN("web:2")+"\n", "serving="+w.Cloud.ARN("web:1")+"\n", "deployment=ecs-svc/")
-		w.Holds(w.Read("summary"), "### ecsdeploy deploy: reverted", "exited with code 1", "\n`````diff\n", "image: shop/web:crash\n", "````<b>\n")
+		w.Holds(w.Read("summary"), "### ecsdeploy deploy: reverted", "exited with code 1", "variables: +A\n", "-> shop/web:crash")
 		i := slices.IndexFunc(w.Cloud.Calls(), func(call sim.Call) bool { return call.Op == "RegisterTaskDefinition" })
 		w.Holds(w.Cloud.Calls()[i].Input, "c0ffee1", "https://git.example.com/shop/web/actions/runs/7")
 

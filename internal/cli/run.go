@@ -44,8 +44,9 @@ type taskResult struct {
 	Task     string `json:"task"`
 	Revision string `json:"revision"`
 	// ExitCode is null if the container gave none.
-	ExitCode *int   `json:"exitCode"`
-	Reason   string `json:"reason,omitempty"`
+	ExitCode *int     `json:"exitCode"`
+	Reason   string   `json:"reason,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 func runTask(ctx context.Context, in *invocation) error {
@@ -56,7 +57,7 @@ func runTask(ctx context.Context, in *invocation) error {
 		exit, err = job.Run(ctx, clients)
 	}
 	if in.wantsJSON() {
-		result := taskResult{Task: exit.Task, Revision: job.Revision, ExitCode: exit.Code}
+		result := taskResult{Task: exit.Task, Revision: job.Revision, ExitCode: exit.Code, Warnings: loggedWarnings(in, "")}
 		if err != nil {
 			result.Reason = awsapi.Explain(err)
 		}

@@ -170,11 +170,13 @@ func (in *invocation) listCluster(ctx context.Context) error {
 			fmt.Fprintf(w, "Cluster %s has no services.\n", awsapi.ShortName(cluster))
 			return
 		}
-		rows := pageTable{narrowable: []int{0, 3, 4}, hide: in.log.Hide}
+		rows := pageTable{style: in.env.style(), optional: []string{"TASKS", "IMAGE", "STRATEGY"}}
 		rows.row("NOTE", "SERVICE", "STATE", "TASKS", "SERVING", "IMAGE", "STRATEGY", "")
 		for _, s := range all {
+			image := shortImage(s.AppImage)
+			in.log.Keep(image)
 			rows.row(noteOn(s), s.Service, string(s.State), fmt.Sprintf("%d/%d", s.Running, s.Desired),
-				cmp.Or(taskdef.Name(s.Serving), "-"), cmp.Or(shortImage(in.log.Hide(s.AppImage)), "-"), cmp.Or(s.Strategy, "-"), "")
+				cmp.Or(taskdef.Name(s.Serving), "-"), cmp.Or(image, "-"), cmp.Or(s.Strategy, "-"), "")
 		}
 		rows.writeTo(w)
 	}), failure)

@@ -12,12 +12,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/report"
 )
 
-const (
-	pageWidth = 120
-	// leastWidth is that of a column that has been narrowed as far as it can be.
-	leastWidth = 10
-	noteIndent = "    "
-)
+const noteIndent = "    "
 
 // table aligns rows of cells, whatever the cells hold.
 type table [][]string
@@ -33,8 +28,9 @@ func (t table) writeTo(w io.Writer) {
 func (t table) lines() []string {
 	var aligned strings.Builder
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, cells := range t {
-		for i, cell := range cells {
+	for _, row := range t {
+		cells := make([]string, len(row))
+		for i, cell := range row {
 			cells[i] = cellText(cell)
 		}
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
@@ -45,88 +41,63 @@ func (t table) lines() []string {
 
 func cellText(text string) string { return strings.ReplaceAll(report.Escape(text), "\t", " ") }
 
-// pageTable is a table that fits the page. Each row may have a note, of any length.
+// pageTable is a table that fits a terminal by leaving columns out. It never cuts a cell. Each row may
+// have a note, of any length.
 type pageTable struct {
+	style report.Style
+	// rows begins with the headings.
 	rows  table
 	notes []string
-	// narrowable lists the columns whose cells may lose their middle.
-	narrowable []int
+	// optional lists the headings of the columns that may be left out, the most useful first.
+	optional []string
 	// beforeNote stands between a row and its note, when they share a line.
 	beforeNote string
-	// hide masks secrets, which could no longer be found once a cell is cut.
-	hide func(string) string
 }
 
 func (p *pageTable) row(note string, cells ...string) {
-	for i, cell := range cells {
-		cells[i] = cellText(p.hide(cell))
-	}
-	p.rows, p.notes = append(p.rows, cells), append(p.notes, cellText(p.hide(note)))
+	p.rows, p.notes = append(p.rows, cells), append(p.notes, cellText(note))
 }
 
 func (p *pageTable) writeTo(w io.Writer) {
-	widths := p.widths()
-	for _, cells := range p.rows {
-		for _, column := range p.narrowable {
-			cells[column] = elide(cells[column], widths[column])
-		}
-	}
-	for i, line := range p.rows.lines() {
-		note := p.notes[i]
-		if joined := line + p.beforeNote + note; note != "" && utf8.RuneCountInString(joined) <= pageWidth {
-			line, note = joined, ""
-		}
-		fmt.Fprintln(w, strings.TrimRight(line, " "))
-		for _, part := range wrap(note, pageWidth-len(noteIndent)) {
-			fmt.Fprintln(w, noteIndent+part)
+	for i, line := range p.fitted().lines() {
+		joined := line + p.beforeNote + p.notes[i]
+		switch {
+		case p.notes[i] != "" && p.fits(joined):
+			fmt.Fprintln(w, joined)
+		case p.notes[i] != "" && i > 0:
+			fmt.Fprintf(w, "%s\n%s%s\n", strings.TrimRight(line, " "), noteIndent, p.notes[i])
+		default:
+			fmt.Fprintln(w, strings.TrimRight(line, " "))
 		}
 	}
 }
 
-// widths narrows the widest column that may be narrowed, until the rows fit.
-func (p *pageTable) widths() []int {
-	widths := make([]int, len(p.rows[0]))
-	for _, cells := range p.rows {
-		for i, cell := range cells {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+// fitted takes each optional column in turn, if there is still room for it.
+func (p *pageTable) fitted() table {
+	leftOut := p.optional
+	for _, heading := range p.optional {
+		fewer := slices.DeleteFunc(slices.Clone(leftOut), func(other string) bool { return other == heading })
+		if !slices.ContainsFunc(p.without(fewer).lines(), func(line string) bool { return !p.fits(strings.TrimRight(line, " ")) }) {
+			leftOut = fewer
 		}
 	}
-	excess := 2*(len(widths)-1) - pageWidth
-	for _, width := range widths {
-		excess += width
-	}
-	for ; excess > 0; excess-- {
-		widest := slices.MaxFunc(p.narrowable, func(a, b int) int { return widths[a] - widths[b] })
-		if widths[widest] <= leastWidth {
-			break
-		}
-		widths[widest]--
-	}
-	return widths
+	return p.without(leftOut)
 }
 
-// elide keeps more of the end than of the start, since a tag or a revision's number stands there.
-func elide(text string, width int) string {
-	runes := []rune(text)
-	if len(runes) <= width {
-		return text
-	}
-	head := (width - 1) / 3
-	return string(runes[:head]) + "…" + string(runes[len(runes)-(width-1-head):])
-}
-
-// wrap breaks text between words, and within any word that is longer than a line.
-func wrap(text string, width int) (lines []string) {
-	for _, word := range strings.Fields(text) {
-		for part := range slices.Chunk([]rune(word), width) {
-			if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last])+1+len(part) <= width {
-				lines[last] += " " + string(part)
-			} else {
-				lines = append(lines, string(part))
+func (p *pageTable) without(headings []string) table {
+	rows := make(table, len(p.rows))
+	for i, cells := range p.rows {
+		for column, cell := range cells {
+			if !slices.Contains(headings, p.rows[0][column]) {
+				rows[i] = append(rows[i], cell)
 			}
 		}
 	}
-	return lines
+	return rows
+}
+
+func (p *pageTable) fits(line string) bool {
+	return p.style.Width == 0 || utf8.RuneCountInString(line) <= p.style.Width
 }
 
 // shortImage leaves out what is the same in every row, or too long to read: the registry, and most

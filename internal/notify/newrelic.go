@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
@@ -19,6 +20,8 @@ const (
 }`
 	// newRelicLimit keeps an attribute under 4,096 bytes, whatever its characters.
 	newRelicLimit = 1000
+	// oldestMarker stays inside the day within which New Relic takes a timestamp.
+	oldestMarker = 23 * time.Hour
 )
 
 // NewRelicURL gives NerdGraph's address in a region. The default is us.
@@ -50,21 +53,29 @@ func changed(service fleet.Service) bool {
 }
 
 func changeEvent(m Message, entity string) map[string]any {
-	summary := m.ending() + ": " + m.serviceNames()
+	summary := m.headline() + ": " + m.serviceNames()
 	if m.Environment != "" {
 		summary += " in " + m.Environment
 	}
 	cause, _, _ := strings.Cut(m.cause(), "\n")
+	var failed string
+	revision := m.Services[0].Requested
+	if m.Outcome == deploy.Reverted {
+		failed, revision = cmp.Or(strings.Join(m.Images, ", "), taskdef.Name(revision))+" failed", m.Services[0].Serving
+	}
 	event := attributes(map[string]string{
 		"user": awsapi.CallerName(m.By), "shortDescription": summary,
-		"description": strings.Join(slices.DeleteFunc([]string{summary, m.Note, cause}, isEmpty), ". "),
+		"description": strings.Join(slices.DeleteFunc(append([]string{summary, m.Note, failed, cause}, m.Warnings...), isEmpty), ". "),
 	})
-	version := cmp.Or(strings.Join(m.Images, ", "), taskdef.Name(m.Services[0].Requested), "unknown")
+	version := cmp.Or(strings.Join(m.Marker.Images, ", "), taskdef.Name(revision), "unknown")
+	if time.Since(m.Marker.Time) < oldestMarker { // otherwise New Relic takes the time of this call
+		event["timestamp"] = m.Marker.Time.UnixMilli()
+	}
 	event["entitySearch"] = map[string]any{"query": "id = '" + entity + "'"}
 	event["categoryAndTypeData"] = map[string]any{
 		"kind": map[string]any{"category": "DEPLOYMENT", "type": "BASIC"},
 		"categoryFields": map[string]any{
-			"deployment": attributes(map[string]string{"version": version, "commit": m.Commit, "deepLink": m.BuildURL}),
+			"deployment": attributes(map[string]string{"version": version, "commit": m.Marker.Commit, "deepLink": m.BuildURL}),
 		},
 	}
 	return event

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
@@ -29,6 +30,17 @@ type Message struct {
 	// By is the caller's ARN, and Note is its --reason.
 	By   string `json:"by"`
 	Note string `json:"note"`
+	// Warnings holds those of all services and scheduled tasks, each once.
+	Warnings []string `json:"warnings"`
+	Marker   Marker   `json:"-"`
+}
+
+// Marker is the change to draw on a chart. After a revert, that is the return of the previous release.
+type Marker struct {
+	Images []string
+	Commit string
+	// Time is when the change began, or zero if that is not known.
+	Time time.Time
 }
 
 // Destination is one place to tell.
@@ -92,6 +104,17 @@ func (m Message) ending() string {
 		return done
 	}
 	return m.Command + " " + strings.ReplaceAll(string(m.Outcome), "-", " ")
+}
+
+// headline is the ending, which must not pass for a clean one if there were warnings.
+func (m Message) headline() string {
+	switch len(m.Warnings) {
+	case 0:
+		return m.ending()
+	case 1:
+		return m.ending() + ", with a warning"
+	}
+	return fmt.Sprintf("%s, with %d warnings", m.ending(), len(m.Warnings))
 }
 
 func (m Message) serviceNames() string {

@@ -36,6 +36,7 @@ func TestEachDestinationTakesAHostileAndHugeMessage(t *testing.T) {
 	server := notifytest.New(t)
 	m := reverted("exited\n```<!channel> <@U123> @here ```\n" + strings.Repeat("<é&", 3000))
 	m.Environment, m.Note, m.Commit = "<!here>`", strings.Repeat("<!everyone>\n", 500), `"} mutation {`
+	m.Warnings = []string{m.Note}
 	for range 200 {
 		m.Services, m.Images = append(m.Services, m.Services[0]), append(m.Images, strings.Repeat("i", 100))
 	}

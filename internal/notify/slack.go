@@ -4,17 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// These keep a message under the 4,000 characters at which Slack splits one.
 const (
+	// slackLimit keeps a message under the 4,000 characters at which Slack splits one.
+	slackLimit      = 3900
 	slackValueLimit = 300
-	slackBlockLimit = 900
 )
 
 // Slack posts to an incoming webhook.
@@ -30,7 +32,7 @@ func slackRefusal(reply []byte) string {
 }
 
 func slackText(m Message) string {
-	headline := fmt.Sprintf("%s *%s*: %s", slackIcon(m), m.ending(), slackCode(m.serviceNames()))
+	headline := fmt.Sprintf("%s *%s*: %s", slackIcon(m), m.headline(), slackCode(m.serviceNames()))
 	if m.Environment != "" {
 		headline += " in " + slackCode(m.Environment)
 	}
@@ -45,12 +47,17 @@ func slackText(m Message) string {
 	if regexp.MustCompile(`^https?://[^\s|]+$`).MatchString(m.BuildURL) {
 		lines = append(lines, "Build: <"+slackEscape(m.BuildURL, slackValueLimit)+">")
 	}
-	for _, block := range []string{serviceLines(m), m.cause()} {
-		if block != "" {
-			lines = append(lines, "```\n"+slackEscape(block, slackBlockLimit)+"\n```")
-		}
+	var warnings strings.Builder
+	for _, warning := range m.Warnings {
+		warnings.WriteString("warning: " + warning + "\n")
 	}
-	return strings.Join(lines, "\n")
+	text := strings.Join(lines, "\n")
+	blocks := slices.DeleteFunc([]string{serviceLines(m), m.cause(), strings.TrimSpace(warnings.String())}, isEmpty)
+	for i, block := range blocks {
+		share := (slackLimit - utf8.RuneCountInString(text)) / (len(blocks) - i)
+		text += "\n```\n" + slackEscape(block, share) + "\n```"
+	}
+	return text
 }
 
 func slackIcon(m Message) string {
@@ -63,6 +70,8 @@ func slackIcon(m Message) string {
 		return ":hourglass:"
 	case m.Command == "rollback" || m.Command == "abort":
 		return ":rewind:"
+	case len(m.Warnings) > 0:
+		return ":warning:"
 	}
 	return ":white_check_mark:"
 }

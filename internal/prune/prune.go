@@ -44,10 +44,18 @@ type Plan struct {
 
 func (p *Plan) Name() string { return p.Cluster + "/" + cmp.Or(p.Service, p.families[0]) }
 
+// Options says what stays.
+type Options struct {
+	// Keep is how many of the newest revisions stay, besides those that are needed.
+	Keep int
+	// IgnoreSchedules goes on although rules and schedules cannot be read.
+	IgnoreSchedules bool
+}
+
 // Choose gives a plan for each target, and for each family of the entries' own. It only reads.
 // It fails unless it can see all that might need a revision. Each family and each cluster is read
 // once, however many targets share it.
-func Choose(ctx context.Context, inspector *inspect.Inspector, targets []deploy.Target, entries []schedule.Entry, keep int) ([]*Plan, error) {
+func Choose(ctx context.Context, inspector *inspect.Inspector, targets []deploy.Target, entries []schedule.Entry, opts Options) ([]*Plan, error) {
 	pasts, err := inspect.All(targets, func(target deploy.Target) (*inspect.Past, error) { return pastOf(ctx, inspector, target) })
 	if err != nil {
 		return nil, err
@@ -58,10 +66,10 @@ func Choose(ctx context.Context, inspector *inspect.Inspector, targets []deploy.
 	}
 	var plans []*Plan
 	var families []string
-	clusters, schedules := map[string]*cluster{}, newScheduled(inspector, pasts, entries)
+	clusters, schedules := map[string]*cluster{}, newScheduled(inspector, pasts, entries, opts.IgnoreSchedules)
 	add := func(p *Plan, target deploy.Target, past *inspect.Past) {
 		if clusters[p.Cluster] == nil {
-			clusters[p.Cluster] = newCluster(inspector, p.Cluster, keep, schedules)
+			clusters[p.Cluster] = newCluster(inspector, p.Cluster, opts.Keep, schedules)
 		}
 		clusters[p.Cluster].add(p, target, past)
 		plans, families = append(plans, p), append(families, p.families...)
@@ -84,7 +92,7 @@ func Choose(ctx context.Context, inspector *inspect.Inspector, targets []deploy.
 			return nil, err
 		}
 	}
-	return plans, nil
+	return plans, schedules.allow(Agree(plans))
 }
 
 func pastOf(ctx context.Context, inspector *inspect.Inspector, target deploy.Target) (*inspect.Past, error) {
@@ -204,7 +212,9 @@ func Apply(ctx context.Context, plans []*Plan, done func(arn string)) error {
 				if err := p.cluster.look(ctx); err != nil {
 					return err
 				}
-				Agree(plans)
+				if err := p.cluster.scheduled.allow(Agree(plans)); err != nil {
+					return err
+				}
 			}
 			if !r.doomed() {
 				continue

@@ -23,13 +23,16 @@ type scheduled struct {
 	clusterARNs []string
 	named       []schedule.Ref
 
+	// ignore lets revisions go although not all rules and schedules could be read.
+	ignore bool
+
 	needed needs
-	denial error
+	unread error
 	looked time.Time
 }
 
-func newScheduled(inspector *inspect.Inspector, pasts []*inspect.Past, entries []schedule.Entry) *scheduled {
-	s := &scheduled{inspector: inspector}
+func newScheduled(inspector *inspect.Inspector, pasts []*inspect.Past, entries []schedule.Entry, ignore bool) *scheduled {
+	s := &scheduled{inspector: inspector, ignore: ignore}
 	for _, past := range pasts {
 		s.clusterARNs = append(s.clusterARNs, aws.ToString(past.State.Service.ClusterArn))
 	}
@@ -39,15 +42,24 @@ func newScheduled(inspector *inspect.Inspector, pasts []*inspect.Past, entries [
 	return s
 }
 
-// addTo warns through p if it may not look.
+// allow refuses to deregister what a rule or schedule that could not be read may run.
+func (s *scheduled) allow(doomed int) error {
+	if doomed == 0 || s.unread == nil || s.ignore {
+		return nil
+	}
+	return fmt.Errorf("a rule or schedule may still run one of these revisions, and deregistering cannot be undone: %s\n"+
+		"If no scheduled task runs them, pass --ignore-schedules", awsapi.Explain(s.unread))
+}
+
+// addTo adds what could be seen, and warns through p if the rest is ignored.
 func (s *scheduled) addTo(ctx context.Context, needed needs, p *Plan) error {
 	if time.Since(s.looked) >= freshFor {
 		if err := s.look(ctx); err != nil {
 			return fmt.Errorf("cannot tell which revisions scheduled tasks use: %w", err)
 		}
 	}
-	if s.denial != nil {
-		p.warn("not all scheduled tasks can be seen, and one whose revision is deregistered no longer starts: " + awsapi.Explain(s.denial))
+	if s.unread != nil && s.ignore {
+		p.warn("not all scheduled tasks can be seen, and one whose revision is deregistered no longer starts: " + awsapi.Explain(s.unread))
 	}
 	maps.Copy(needed, s.needed)
 	return nil
@@ -55,10 +67,10 @@ func (s *scheduled) addTo(ctx context.Context, needed needs, p *Plan) error {
 
 func (s *scheduled) look(ctx context.Context) error {
 	tasks, err := schedule.Find(ctx, s.inspector.Clients(), s.clusterARNs, s.named)
-	if err != nil && !awsapi.IsDenied(err) {
-		return err
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	s.needed, s.denial = needs{}, err
+	s.needed, s.unread = needs{}, err
 	// A task may name its revision without an ARN, or without a number.
 	running, err := inspect.All(tasks, func(task schedule.Task) (*revision.Revision, error) {
 		found, err := s.inspector.Revision(ctx, task.Revision)

@@ -67,10 +67,10 @@ func TestDiff(t *testing.T) {
 + env[KEY]: ***
 + env[EMPTY]: ""
 - env[\x1b]: "a\n::error::b"
-`, s.Diff([]taskdef.Change{
+`, Diff(s.HideChanges([]taskdef.Change{
 		{Path: "cpu", From: "256", To: "512", Kind: taskdef.Changed},
 		{Path: "env[KEY]", From: "old-secret", To: "x new-secret", Kind: taskdef.Changed},
 		{Path: "env[EMPTY]", Kind: taskdef.Added},
 		{Path: "env[\x1b]", From: "a\n::error::b", Kind: taskdef.Removed},
-	}, false))
+	}), false))
 }

@@ -4,15 +4,58 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// JSON returns value indented, with the secrets in its strings hidden.
+// nameKeys are the JSON keys whose values are names, images or commands, and never free text.
+var nameKeys = []string{
+	"account", "appImage", "by", "cluster", "command", "commit", "container", "copyOf", "deployment", "deploymentId",
+	"digest", "environment", "image", "images", "outcome", "region", "service", "state", "status", "strategy",
+}
+
+// KeepNames has the names in a result stay whole, in whatever form the result is shown.
+func (s *Secrets) KeepNames(result any) {
+	var tree any
+	if data, err := json.Marshal(result); err == nil && json.Unmarshal(data, &tree) == nil {
+		s.keepNames("", tree)
+	}
+}
+
+func (s *Secrets) keepNames(key string, node any) {
+	switch node := node.(type) {
+	case map[string]any:
+		for key, child := range node {
+			s.keepNames(key, child)
+		}
+	case []any:
+		for _, child := range node {
+			s.keepNames(key, child)
+		}
+	case string:
+		if slices.Contains(nameKeys, key) {
+			s.Keep(node)
+		} else if strings.Contains(node, ":task-definition/") && arnPattern().FindString(node) == node {
+			s.Keep(taskdef.Family(node))
+		}
+	}
+}
+
+// JSON returns value indented, with nothing masked.
+func JSON(value any) ([]byte, error) {
+	data, err := marshal(value)
+	return DefuseJSON(data), err
+}
+
+// JSON returns value indented, with the secrets in its free text hidden.
 func (s *Secrets) JSON(value any) ([]byte, error) {
 	data, err := marshal(value)
 	if err != nil {
 		return nil, err
 	}
+	s.KeepNames(value)
 	var out []byte
 	for {
 		start := bytes.IndexByte(data, '"')

@@ -42,12 +42,14 @@ type Log struct {
 	view      view
 	calls     calls
 	// minutes holds the rows of the summary's table of the 5xx rate.
-	minutes [][]string
+	minutes  [][]string
+	warnings []Warning
+	firsts   map[deploy.EventKind]time.Time
 }
 
 // NewLog returns a log that writes to out. Close it when done.
 func NewLog(out io.Writer, opts Options) *Log {
-	return &Log{Secrets: &Secrets{}, opts: opts, queue: newQueue(out), said: map[string]bool{}}
+	return &Log{Secrets: &Secrets{}, opts: opts, queue: newQueue(out), said: map[string]bool{}, firsts: map[deploy.EventKind]time.Time{}}
 }
 
 // Follow begins the log of a release: lines get the time, and the service if there are several. It may be
@@ -70,6 +72,10 @@ func (l *Log) Follow(services ...string) {
 func (l *Log) Event(event deploy.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.Keep(event.Cluster, event.Service)
+	if _, seen := l.firsts[event.Kind]; !seen {
+		l.firsts[event.Kind] = time.Now()
+	}
 	l.track(event)
 	l.noteAnswers(event)
 	l.calls.superseded = true
@@ -87,7 +93,7 @@ func (l *Log) Event(event deploy.Event) {
 	case deploy.EventTaskFailed, deploy.EventFailed, deploy.EventPaused:
 		l.closeGroup() // what a person needs is never folded away
 	case deploy.EventLog:
-		l.write(l.format(event.Service, label, plain, stripColour(text)), true)
+		l.write(l.quote(event.Service, label, text), true)
 		return
 	case deploy.EventTasks, deploy.EventTraffic:
 		if l.opts.Size != nil && event.Progress != nil && l.timed {
@@ -157,6 +163,9 @@ func (l *Log) remark(level level, service string, problem document.Problem) {
 	if level == failure {
 		l.closeGroup()
 	}
+	if level == warning {
+		l.warnings = append(l.warnings, Warning{problem, service})
+	}
 	if l.opts.GitHub == nil || level == note {
 		tint := yellow
 		switch level {
@@ -176,26 +185,43 @@ func (l *Log) remark(level level, service string, problem document.Problem) {
 }
 
 func (l *Log) format(service, label string, tint colour, text string) string {
-	return l.formatFor(l.opts.Colour, service, label, tint, text)
+	style := Style{Colour: l.opts.Colour}
+	if l.opts.Size != nil {
+		style.Width, _ = l.opts.Size()
+	}
+	return l.formatFor(style, service, label, tint, text)
+}
+
+// quote is format for what a container or a step printed, whose lines stay as they are.
+func (l *Log) quote(service, label, text string) string {
+	return l.formatFor(Style{Colour: l.opts.Colour}, service, label, plain, stripColour(text))
 }
 
 // formatFor lays out a labelled message. Its further lines stand under its first.
-func (l *Log) formatFor(coloured bool, service, label string, tint colour, text string) string {
-	var lead string
+func (l *Log) formatFor(style Style, service, label string, tint colour, text string) string {
+	var clock, name string
 	label = Escape(label)
 	width := len(label) + 1
 	if l.timed {
-		lead, width = dim.paint(time.Now().Format(time.TimeOnly), coloured)+" ", max(labelWidth, len(label))
+		clock, width = time.Now().Format(time.TimeOnly), max(labelWidth, len(label))
+		name = " "
 	} else if label != "" {
 		label += ":"
 	}
 	if l.nameWidth > 0 {
-		lead += fmt.Sprintf("%-*s  ", l.nameWidth, Escape(service))
+		name += fmt.Sprintf("%-*s  ", l.nameWidth, Escape(service))
 	}
+	lead, indent := dim.paint(clock, style.Colour && l.timed)+name, len(clock)+len(name)+width+1
 	var out strings.Builder
 	for line := range strings.SplitSeq(l.Clean(strings.TrimRight(text, "\n")), "\n") {
-		fmt.Fprintf(&out, "%s%s%*s %s\n", lead, tint.paint(label, coloured), width-len(label), "", line)
-		label = ""
+		for i, part := range style.Wrap(line, indent) {
+			if i > 0 {
+				fmt.Fprintf(&out, "%*s%s\n", indent, "", part)
+				continue
+			}
+			fmt.Fprintf(&out, "%s%s%*s %s\n", lead, tint.paint(label, style.Colour), width-len(label), "", part)
+			label = ""
+		}
 	}
 	return out.String()
 }
@@ -227,7 +253,7 @@ func (l stepOutput) Write(data []byte) (int, error) {
 			l.write(addMask+strings.TrimSuffix(secret, "\n")+"\n", false)
 			continue
 		}
-		l.write(l.format("", "", plain, "| "+stripColour(line)), true)
+		l.write(l.quote("", "", "| "+line), true)
 	}
 	return len(data), nil
 }

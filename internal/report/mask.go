@@ -1,39 +1,38 @@
 package report
 
 import (
-	"cmp"
 	"encoding/json"
+	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/vars"
 )
 
 const (
 	masked = "***"
 	// A shorter value is hidden where it is known to stand, as in a diff, but not in running text,
-	// where it would strike out parts of names and numbers.
+	// where it would strike out parts of words and numbers.
 	shortestMasked = 4
 )
 
-// Secrets holds the values that are never shown. The zero value is ready, and safe for concurrent use.
-type Secrets struct {
-	mu       sync.Mutex
-	values   []string
-	replacer *strings.Replacer
-	// suspects are hidden only in diffs, since most are no secret and may be a part of any name.
-	suspects []string
-}
+var (
+	arnPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\barn:aws[a-z-]*:[\w:/.*-]+`) })
+	// passwordPattern finds a URL's password. It may hold a slash, unless what stands before that is a port.
+	passwordPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`://[^\s:/@"]*:([^\s/"]+|\d*[^\s\d/?#@,"][^\s@"]*)@`)
+	})
+)
 
-// Suspect hides values in diffs, where an earlier revision may hold a secret that this run does not use.
-func (s *Secrets) Suspect(values ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, value := range values {
-		s.suspects = append(s.suspects, spellings(value)...)
-	}
+// Secrets is the one place that masks what a run prints, posts or stores. The zero value is ready,
+// and safe for concurrent use.
+type Secrets struct {
+	mu     sync.Mutex
+	values map[string]bool
+	names  map[string]bool
 }
 
 // Add hides values from now on, and also each of their lines and their quoted forms.
@@ -41,53 +40,112 @@ func (s *Secrets) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, value := range values {
-		if value == "" || slices.Contains(s.values, value) {
+		if value == "" {
 			continue
 		}
-		s.values = append(s.values, spellings(value)...)
+		asJSON, _ := json.Marshal(value)
+		asGo := strconv.Quote(value)
+		include(&s.values, value, string(asJSON[1:len(asJSON)-1]), asGo[1:len(asGo)-1], url.QueryEscape(value))
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= shortestMasked {
-				s.values = append(s.values, line)
+				include(&s.values, line)
 			}
 		}
-		s.replacer = nil
 	}
 }
 
-func spellings(value string) []string {
-	asJSON, _ := json.Marshal(value)
-	asGo := strconv.Quote(value)
-	return []string{value, string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1]}
+// AddVariables hides the values of those variables that look like secrets.
+func (s *Secrets) AddVariables(variables map[string]string) {
+	for name, value := range variables {
+		for _, secret := range vars.Suspects([]string{name + "=" + value}) {
+			if secret != value || namesSecret(name, value) { // of any other URL, only the password is a secret
+				s.Add(secret)
+			}
+		}
+	}
 }
 
-// Hide replaces each secret in text.
+// Keep has names, images and commands stay whole, as ARNs do. A variable such as CACHE_KEY may hold
+// a part of one, and a script or a person needs them as they are.
+func (s *Secrets) Keep(names ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	include(&s.names, names...)
+}
+
+func include(set *map[string]bool, texts ...string) {
+	if *set == nil {
+		*set = map[string]bool{}
+	}
+	for _, text := range texts {
+		if text != "" {
+			(*set)[text] = true
+		}
+	}
+}
+
+// Hide replaces each secret in text, and the password of any URL. Mask a text before you cut it.
 func (s *Secrets) Hide(text string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.values) == 0 {
-		return text
-	}
-	if s.replacer == nil {
-		slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-		var pairs []string
-		for _, value := range s.values {
-			if len(value) >= shortestMasked {
-				pairs = append(pairs, value, masked)
-			}
+	var out strings.Builder
+	done := 0
+	for i, at := range s.find(text) {
+		if i == 0 || at.start >= done {
+			out.WriteString(text[done:at.start] + masked)
 		}
-		s.replacer = strings.NewReplacer(pairs...)
+		done = max(done, at.end)
 	}
-	return s.replacer.Replace(text)
+	return out.String() + text[done:]
 }
 
-// foundIn reports whether either side of a change holds a secret. An image is never held to be one by a mere suspect.
-func (s *Secrets) foundIn(change taskdef.Change) bool {
+// span is a part of a text.
+type span struct{ start, end int }
+
+// find gives the parts of text to hide, by their start. They may overlap.
+func (s *Secrets) find(text string) []span {
+	found := append(s.valuesIn(text, shortestMasked), passwordsIn(text)...)
+	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
+	return found
+}
+
+// valuesIn finds the secrets of at least some length, except inside an ARN or a name that is kept.
+func (s *Secrets) valuesIn(text string, shortest int) []span {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	holds := func(value string) bool {
-		return strings.Contains(change.From, value) || strings.Contains(change.To, value)
+	found := occurrences(text, s.values, shortest)
+	if len(found) == 0 {
+		return nil
 	}
-	return slices.ContainsFunc(s.values, holds) || (!strings.HasSuffix(change.Path, ".image") && slices.ContainsFunc(s.suspects, holds))
+	whole := occurrences(text, s.names, 1)
+	for _, at := range arnPattern().FindAllStringIndex(text, -1) {
+		whole = append(whole, span{at[0], at[1]})
+	}
+	return slices.DeleteFunc(found, func(secret span) bool {
+		return slices.ContainsFunc(whole, func(name span) bool { return name.start <= secret.start && secret.end <= name.end })
+	})
+}
+
+func occurrences(text string, parts map[string]bool, shortest int) (found []span) {
+	for part := range parts {
+		for from := 0; len(part) >= shortest; {
+			i := strings.Index(text[from:], part)
+			if i < 0 {
+				break
+			}
+			from += i + len(part)
+			found = append(found, span{from - len(part), from})
+		}
+	}
+	return found
+}
+
+func passwordsIn(text string) (found []span) {
+	if !strings.Contains(text, "://") {
+		return nil
+	}
+	for _, at := range passwordPattern().FindAllStringSubmatchIndex(text, -1) {
+		found = append(found, span{at[2], at[3]})
+	}
+	return found
 }
 
 // Clean hides the secrets in text, and escapes each of its lines.

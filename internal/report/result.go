@@ -14,7 +14,7 @@ import (
 
 // Ending words how a release ended, in the layout of the log: a line for each service, and the
 // command to run next if there is one.
-func (l *Log) Ending(result fleet.Result, exitCode int, coloured bool) string {
+func (l *Log) Ending(result fleet.Result, exitCode int, style Style) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var suffix string
@@ -23,7 +23,7 @@ func (l *Log) Ending(result fleet.Result, exitCode int, coloured bool) string {
 	}
 	var out strings.Builder
 	line := func(service string, outcome deploy.Outcome, text string) {
-		out.WriteString(l.formatFor(coloured, service, string(outcome), colourOfOutcome(outcome), text))
+		out.WriteString(l.formatFor(style, service, string(outcome), colourOfOutcome(outcome), text))
 	}
 	services := slices.Clone(result.Services)
 	// Advice is the last thing to read, where nothing has changed.
@@ -38,7 +38,7 @@ func (l *Log) Ending(result fleet.Result, exitCode int, coloured bool) string {
 			line(service.Service, service.Outcome, describe(service.Result)+suffix)
 		}
 		if service.Command != "" {
-			out.WriteString(l.formatFor(coloured, service.Service, "next", bold, service.Command))
+			out.WriteString(l.formatFor(Style{Colour: style.Colour}, service.Service, "next", bold, service.Command))
 		}
 	}
 	switch {
@@ -125,4 +125,27 @@ func (l *Log) Annotate(result fleet.Result) {
 		}
 		l.Error(document.Problem{Message: strings.TrimSpace(text)})
 	}
+}
+
+// AllWarnings lists a result's warnings. Each is given once, with its services in front unless those are all.
+func AllWarnings(result fleet.Result) (lines []string) {
+	var warnings []string
+	whose := map[string][]string{}
+	for _, s := range result.Services {
+		for _, warning := range s.Warnings {
+			warnings, whose[warning] = append(warnings, warning), append(whose[warning], s.Service)
+		}
+	}
+	for _, s := range result.Schedules {
+		warnings = append(warnings, s.Warnings...)
+	}
+	for _, warning := range warnings {
+		if names := whose[warning]; len(names) > 0 && len(names) < len(result.Services) {
+			warning = strings.Join(names, ", ") + ": " + warning
+		}
+		if !slices.Contains(lines, warning) {
+			lines = append(lines, warning)
+		}
+	}
+	return lines
 }

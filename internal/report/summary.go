@@ -15,7 +15,8 @@ const (
 	maxBlock   = 64 << 10
 )
 
-// Summarize adds a release to the summary of a GitHub Actions job, and does nothing elsewhere.
+// Summarize adds a release to the summary of a GitHub Actions job, and does nothing elsewhere. A summary
+// has more readers than a task definition, so it names the variables that change and shows no value.
 func (l *Log) Summarize(command string, result fleet.Result) {
 	if l.opts.GitHub == nil {
 		return
@@ -36,8 +37,8 @@ func (l *Log) Summarize(command string, result fleet.Result) {
 			page.block("Cause", s.Service, "text", s.Reason)
 		}
 		page.block("Next", s.Service, "sh", s.Command)
-		page.block("Warnings", s.Service, "text", strings.Join(s.Warnings, "\n"))
 	}
+	page.block("Warnings", "", "text", strings.Join(AllWarnings(result), "\n"))
 
 	rows = nil
 	for _, s := range result.Schedules {
@@ -53,9 +54,23 @@ func (l *Log) Summarize(command string, result fleet.Result) {
 
 	for _, plan := range result.Plans {
 		if plan != nil {
-			page.block("Changes", plan.Service, "diff", l.Diff(Changes(plan), false))
+			page.block("Changes", plan.Service, "text", strings.Join(taskdef.Summarize(Changes(plan)), "\n"))
 		}
 	}
+	l.appendTo(l.opts.GitHub.SummaryFile, page.text.String())
+}
+
+// SummarizeWarnings adds to the summary the warnings that came after it was written.
+func (l *Log) SummarizeWarnings(warnings []Warning) {
+	if l.opts.GitHub == nil || len(warnings) == 0 {
+		return
+	}
+	var lines []string
+	for _, warning := range warnings {
+		lines = append(lines, warning.String())
+	}
+	page := &markdown{Secrets: l.Secrets}
+	page.block("Later warnings", "", "text", strings.Join(lines, "\n"))
 	l.appendTo(l.opts.GitHub.SummaryFile, page.text.String())
 }
 

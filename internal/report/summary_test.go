@@ -68,6 +68,6 @@ HH:MM:SS         needs-attention api: it crashed (exit 4)
 		log.Plain(log.Ending(fleet.Result{Outcome: deploy.NeedsAttention, Reason: "api: it crashed", Services: []fleet.Service{
 			{Result: deploy.Result{Service: "api", Outcome: deploy.NeedsAttention, Summary: "api:2 serves.", Reason: "it crashed\nlog", Command: "ecsdeploy rollback"}},
 			{Result: deploy.Result{Service: "worker", Outcome: deploy.NotStarted, Reason: "api failed"}},
-		}}, 4, false))
+		}}, 4, Style{}))
 	}))
 }

@@ -2,6 +2,8 @@ package step
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,20 +84,28 @@ func RunShell(ctx context.Context, command Command, output io.Writer) (int, erro
 
 // relayLines drops write errors: a closed standard error must not fail a step.
 func relayLines(to io.Writer, from io.Reader) {
-	lines := bufio.NewReaderSize(from, longestLine)
-	for {
-		line, err := lines.ReadSlice('\n')
-		last := err != nil && !errors.Is(err, bufio.ErrBufferFull)
-		if len(line) > 0 {
-			if last {
-				line = append(line, '\n')
-			}
-			_, _ = to.Write(line)
-		}
-		if last {
-			return
-		}
+	lines := bufio.NewScanner(from)
+	lines.Buffer(nil, longestLine)
+	lines.Split(splitLine)
+	for lines.Scan() {
+		_, _ = to.Write(lines.Bytes())
 	}
+}
+
+// splitLine gives a line with its end. It breaks one that is too long between words if it can, since
+// half of a secret would not be masked.
+func splitLine(data []byte, last bool) (int, []byte, error) {
+	end := bytes.IndexByte(data, '\n') + 1
+	switch {
+	case end > 0:
+	case len(data) >= longestLine:
+		end = cmp.Or(bytes.LastIndexAny(data, " \t\r,\"")+1, len(data))
+	case last && len(data) > 0:
+		return len(data), append(data, '\n'), nil
+	default:
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
 }
 
 func await(done <-chan struct{}, limit time.Duration) {

@@ -2,6 +2,7 @@ package taskdef
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,16 @@ type Change struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 	Kind Kind   `json:"kind"`
+}
+
+var settingPath = regexp.MustCompile(`(?s)^containerDefinitions\[[^\]]*\]\.environment\[(.*)\]$|\.(?:options|dockerLabels|driverOpts|labels)\.(.*)$`)
+
+// Setting gives the name of the variable, option or label that changed, or "" for any other field.
+func (c Change) Setting() string {
+	if parts := settingPath.FindStringSubmatch(c.Path); parts != nil {
+		return parts[1] + parts[2]
+	}
+	return ""
 }
 
 // Diff lists the differences in a fixed order. It is empty exactly when the fingerprints are equal.

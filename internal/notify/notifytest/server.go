@@ -43,6 +43,8 @@ type Event struct {
 		}
 	}
 	User, Description, ShortDescription, GroupID string
+	// Timestamp is in milliseconds.
+	Timestamp int64
 }
 
 func New(t *testing.T) *Server {
