@@ -75,10 +75,19 @@ inputs:
     description: If true, print the diff and the plan, and change nothing.
   to:
     description: The revision that rollback goes to, as family:N. If empty, it undoes the last release.
+  whole-release:
+    description: If true, rollback also takes back the services that were released with this one. It excludes to.
+  hold:
+    description: If true, rollback refuses further releases until unhold is run.
+  reason:
+    description: Why you roll back or hold, in one line, for history and the messages.
   args:
     description: Any other arguments, one a line, such as --max-failed-tasks=5.
   binary:
     description: An ecsdeploy that is already installed. Without it, the action downloads its own version.
+  token:
+    description: Downloads the release of a private copy of this action. It must be able to read that repository's contents.
+    default: ${{ github.token }}
 
 outputs:
   outcome:
@@ -107,6 +116,7 @@ runs:
         INPUT_BINARY: ${{ inputs.binary }}
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
+        INPUT_TOKEN: ${{ inputs.token }}
       run: |
         if [[ -z $INPUT_BINARY ]]; then exec bash "$GITHUB_ACTION_PATH/action/install.sh"; fi
 
@@ -142,6 +152,9 @@ runs:
         INPUT_PAUSE: ${{ inputs.pause }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_TO: ${{ inputs.to }}
+        INPUT_WHOLE_RELEASE: ${{ inputs.whole-release }}
+        INPUT_HOLD: ${{ inputs.hold }}
+        INPUT_REASON: ${{ inputs.reason }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_BINARY: ${{ inputs.binary }}
         INSTALLED: ${{ steps.install.outputs.binary }}
@@ -194,6 +207,9 @@ runs:
         each --pause= "$INPUT_PAUSE"
         each --dry-run= "$INPUT_DRY_RUN"
         each --to= "$INPUT_TO"
+        each --whole-release= "$INPUT_WHOLE_RELEASE"
+        each --hold= "$INPUT_HOLD"
+        each --reason= "$INPUT_REASON"
         each '' "$INPUT_ARGS"
 
         # The runner signals this process alone, and a shell would pass nothing on.

@@ -18,7 +18,9 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
-          go-version-file: go.mod
+          # With go.mod's version, setup-go would take that very patch, and miss Go's security fixes.
+          go-version: '1.26'
+          check-latest: true
       - uses: goreleaser/goreleaser-action@v6
         with:
           install-only: true

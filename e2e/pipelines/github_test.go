@@ -40,10 +40,13 @@ func TestWorkflowsDeployAndRollBack(t *testing.T) {
 
 	shell.Dir = t.TempDir() // the rollback has no checkout
 	for _, run := range []struct{ dryRun, want string }{{"true", released.ARN}, {"false", before.ARN}} {
-		rollback := workflowInputs(t, "rollback.yml", map[string]string{"inputs.dry-run": run.dryRun})[0]
+		rollback := workflowInputs(t, "rollback.yml", map[string]string{
+			"inputs.dry-run": run.dryRun, "inputs.hold": "true", "inputs.whole-release": "true", "inputs.reason": "checkout fails",
+		})[0]
 		startAction(t, shell, rollback).Wait(t).Expect(t, 0)
 		process.Equal(t, "the revision after dry-run: "+run.dryRun, shell.Current(t, "web").ARN, run.want)
 	}
+	process.Contains(t, startAction(t, shell, status).Wait(t).Expect(t, 0).Stdout, "checkout fails")
 }
 
 func TestFailedReleaseFailsTheStepAndSaysWhy(t *testing.T) {
@@ -95,6 +98,10 @@ func TestCancelledJobThatGotNoSignalIsAborted(t *testing.T) {
 
 func rollingOut(log string) bool { return strings.Contains(log, "ecs-svc/") }
 
+func isFlag(input string) bool {
+	return !slices.Contains([]string{"command", "args", "binary", "token"}, input)
+}
+
 func TestInputsArriveAsData(t *testing.T) {
 	t.Parallel()
 	shell := process.NewShell(t)
@@ -102,7 +109,7 @@ func TestInputsArriveAsData(t *testing.T) {
 	with, want := map[string]string{}, []string{}
 	for name := range load[action](t, "action.yml").Inputs {
 		with[name] = "one" + text + "\r\n \n--two\n"
-		if name != "command" && name != "args" && name != "binary" {
+		if isFlag(name) {
 			want = append(want, "--"+name+"=one"+text, "--"+name+"=--two")
 		}
 	}
@@ -125,7 +132,7 @@ func TestEveryInputIsAFlag(t *testing.T) {
 		help += shell.Must(t, "ecsdeploy", command, "--help")
 	}
 	for name := range load[action](t, "action.yml").Inputs {
-		if name != "command" && name != "args" && name != "binary" {
+		if isFlag(name) {
 			process.Contains(t, help, "--"+name+" ")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,7 +23,9 @@ const archiveName = "ecsdeploy_1.2.3_linux_arm64.tar.gz"
 type releases struct {
 	files map[string]string
 	// status, if set, answers every request.
-	status   int
+	status int
+	// token, if set, makes the repository private.
+	token    string
 	requests atomic.Int32
 }
 
@@ -42,10 +45,30 @@ func (r *releases) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	switch {
 	case r.status != 0:
 		w.WriteHeader(r.status)
-	case published:
+	case strings.HasPrefix(request.URL.Path, "/api/"):
+		r.serveAPI(w, request)
+	case published && r.token == "":
 		http.Redirect(w, request, "/storage?asset="+name, http.StatusFound)
 	case stored:
 		_, _ = io.WriteString(w, file)
+	default:
+		http.NotFound(w, request)
+	}
+}
+
+func (r *releases) serveAPI(w http.ResponseWriter, request *http.Request) {
+	path := strings.TrimPrefix(request.URL.Path, "/api/repos/acme/ecsdeploy/releases/")
+	assets := map[string]string{"assets/11": archiveName, "assets/12": "checksums.txt"}
+	switch authorization := request.Header.Get("Authorization"); {
+	case authorization == "Bearer expired":
+		w.WriteHeader(http.StatusUnauthorized)
+	case authorization != "Bearer "+r.token:
+		http.NotFound(w, request)
+	case path == "tags/v1.2.3":
+		const asset = `{"url": "https://api.example.com/repos/acme/ecsdeploy/releases/assets/%d", "id": %[1]d, "name": %q, "uploader": {"url": "https://api.example.com/users/7"}}`
+		fmt.Fprintf(w, "{\n  \"name\": \"v1.2.3\",\n  \"assets\": [\n%s,\n%s]}", fmt.Sprintf(asset, 11, archiveName), fmt.Sprintf(asset, 12, "checksums.txt"))
+	case assets[path] != "" && request.Header.Get("Accept") == "application/octet-stream":
+		http.Redirect(w, request, "/storage?asset="+assets[path], http.StatusFound)
 	default:
 		http.NotFound(w, request)
 	}
@@ -70,7 +93,7 @@ func runnerUsing(t *testing.T, server *releases, ref string, ahead bool) process
 	github := httptest.NewServer(server)
 	t.Cleanup(github.Close)
 	return process.ToolShell(t.TempDir()).With(map[string]string{
-		"GITHUB_SERVER_URL": github.URL, "GITHUB_ACTION_PATH": filepath.Join(source.Dir, "fetched"),
+		"GITHUB_SERVER_URL": github.URL, "GITHUB_API_URL": github.URL + "/api", "GITHUB_ACTION_PATH": filepath.Join(source.Dir, "fetched"),
 		"GITHUB_ACTION_REPOSITORY": "acme/ecsdeploy", "GITHUB_ACTION_REF": ref,
 		"RUNNER_OS": "Linux", "RUNNER_ARCH": "ARM64", "RUNNER_TOOL_CACHE": t.TempDir(),
 		"GOOS": "plan9", // as for the job's own builds
@@ -98,6 +121,29 @@ func TestActionDownloadsItsReleaseAndBuildsOnlyWithoutOne(t *testing.T) {
 			process.Equal(t, "a notice of the build", strings.Contains(job.log, "::notice::acme/ecsdeploy@"+test.ref+" has no release"), test.want == "built")
 		})
 	}
+}
+
+func TestAPrivateCopyDownloadsWithAToken(t *testing.T) {
+	t.Parallel()
+	for token, want := range map[string]string{"may-read": "downloaded", "of-another-repository": "built", "expired": "built"} {
+		t.Run(token, func(t *testing.T) {
+			t.Parallel()
+			server := newReleases(t)
+			server.token = "may-read"
+			job := startAction(t, runnerUsing(t, server, "v1.2.3", false), map[string]string{"binary": "", "command": "status", "token": token})
+
+			process.Contains(t, job.Wait(t).Expect(t, 0).Stdout, want+" status")
+			process.Equal(t, "a warning", strings.Contains(job.log, "HTTP 401"), token == "expired")
+			process.Equal(t, "the token in the log", strings.Contains(job.log, token), false)
+		})
+	}
+}
+
+func TestReleasesAreBuiltWithTheLatestPatchOfOurGo(t *testing.T) {
+	minor := regexp.MustCompile(`(?m)^go (\d+\.\d+)`).FindStringSubmatch(process.Read(t, process.Checkout(t, "go.mod")))[1]
+	workflow := process.Read(t, process.Checkout(t, ".github/workflows/release.yml"))
+	process.Contains(t, workflow, "go-version: '"+minor+"'")
+	process.Contains(t, workflow, "check-latest: true")
 }
 
 func TestActionOnlyInstallsAndThenUsesItsCache(t *testing.T) {

@@ -67,7 +67,7 @@ func startAction(t *testing.T, shell process.Shell, with map[string]string) *job
 		"github.action_repository": shell.Env["GITHUB_ACTION_REPOSITORY"], "github.action_ref": shell.Env["GITHUB_ACTION_REF"],
 	}
 	for name, input := range j.action.Inputs {
-		j.context["inputs."+name] = input.Default
+		j.context["inputs."+name] = evaluate(input.Default, j.context)
 	}
 	j.context["inputs.binary"] = "ecsdeploy"
 	for name, value := range with {
