@@ -68,7 +68,7 @@ func MayHaveApplied(err error) bool {
 	}
 	if reply, ok := errors.AsType[httpReply](err); ok {
 		status := reply.HTTPStatusCode()
-		return status < 400 || status >= 500
+		return status < 300 || status >= 500 // a redirect is as final as a refusal
 	}
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }
