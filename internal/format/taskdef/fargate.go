@@ -21,6 +21,8 @@ func IsFargateSize(cpu, memory int) bool {
 		return within(16, 60, 4)
 	case 16384:
 		return within(32, 120, 8)
+	case 32768:
+		return memory == 60*gb || memory == 120*gb || memory == 244*gb
 	}
 	return false
 }
