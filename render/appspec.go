@@ -3,6 +3,7 @@ package render
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/aws/smithy-go"
@@ -12,8 +13,8 @@ import (
 
 // AppSpecResult is a rendered CodeDeploy AppSpec.
 type AppSpecResult struct {
-	// JSON has the keys as AWS documents them, the version as the characters 0.0, and any
-	// <TASK_DEFINITION> marker as it was written.
+	// JSON has the keys as AWS documents them, the version as the characters 0.0, and
+	// <TASK_DEFINITION> in place of any task definition.
 	JSON string
 	// Parameters lists the names that ${ssm:...} placeholders asked for.
 	Parameters []string
@@ -31,6 +32,7 @@ func AppSpec(ctx context.Context, path string, options Options) (*AppSpecResult,
 		return nil, err
 	}
 	source := r.load(ctx, path)
+	markTaskDefinition(source)
 	interpret := func() *interpretation { return r.interpret(source, appSpecSchema()) }
 	spec := interpret()
 	if spec.root != nil {
@@ -51,6 +53,23 @@ func AppSpec(ctx context.Context, path string, options Options) (*AppSpecResult,
 		Parameters: r.parameters.names(), Stacks: r.lookups.stacks.names(), Secrets: r.lookups.secrets.names()}, nil
 }
 
+// markTaskDefinition replaces whatever stands for the task definition, since a release fills in its own.
+func markTaskDefinition(node *document.Node) {
+	if node == nil {
+		return
+	}
+	for _, item := range node.Items {
+		markTaskDefinition(item)
+	}
+	for i, field := range node.Fields {
+		if strings.EqualFold(field.Key, "TaskDefinition") {
+			node.Fields[i].Value = text("<TASK_DEFINITION>", field.Position)
+		} else {
+			markTaskDefinition(field.Value)
+		}
+	}
+}
+
 func (r *renderer) checkAppSpec(root *document.Node) {
 	// CircleCI's orb writes version 1. CodeDeploy is sent the documented 0.0 either way.
 	if version := root.Get("version"); version != nil && !slices.Contains([]string{"0.0", "0", "1", "1.0"}, version.Text) {
@@ -59,13 +78,6 @@ func (r *renderer) checkAppSpec(root *document.Node) {
 	resources := root.ItemsOf("Resources")
 	if len(resources) != 1 || resources[0].Get("TargetService").Get("Properties") == nil {
 		r.problems.Add(root.Position, "an AppSpec for ECS needs Resources with one TargetService, and its Properties")
-	}
-	// Left as it is, any other marker would fail only once the deployment is under way.
-	for _, resource := range resources {
-		definition := resource.Get("TargetService").Get("Properties").Get("TaskDefinition")
-		if definition != nil && definition.Text != "<TASK_DEFINITION>" {
-			refuseAllForeign(&r.problems, definition)
-		}
 	}
 }
 

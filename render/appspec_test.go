@@ -42,6 +42,15 @@ func TestAppSpec(t *testing.T) {
 	}
 }
 
+func TestAnythingMayStandForAnAppSpecsTaskDefinition(t *testing.T) {
+	for _, marker := range []string{"<TASK_ARN>", "${TASK_ARN}", "'{{ must_env `ARN` }}'", "!Ref Task", "null"} {
+		text := "Resources:\n- TargetService:\n    Properties:\n      taskDefinition: " + marker
+		if result, err := render.AppSpec(t.Context(), writeFile(t, "appspec.yaml", text), render.Options{}); err != nil || len(result.Warnings) > 0 {
+			t.Errorf("%s: got %v, %v", marker, result, err)
+		}
+	}
+}
+
 func TestAppSpecReadsSSM(t *testing.T) {
 	withCloud(t, sim.Options{}, func(t *testing.T, cloud *sim.Sim) {
 		cloud.PutParameter("/web/port", "81")

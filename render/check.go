@@ -21,7 +21,7 @@ func (d *draft) check() {
 	} else if !slices.ContainsFunc(containers, isEssential) {
 		d.problems.Add(containers[0].Get("essential").Position, "no container is essential; ECS needs at least one")
 	}
-	names, volumes, seen := namesOf(containers), namesOf(d.root.ItemsOf("volumes")), map[string]bool{}
+	names, seen := namesOf(containers), map[string]bool{}
 	for _, container := range containers {
 		d.checkName(container, "name", "a container")
 		if name := container.Get("name"); name != nil && seen[name.Text] {
@@ -29,7 +29,7 @@ func (d *draft) check() {
 		}
 		seen[container.TextOf("name")] = true
 		d.checkImage(container)
-		d.checkReferences(container, names, volumes)
+		d.checkReferences(container, names)
 		d.checkVariables(container)
 	}
 	d.checkTags()
@@ -52,7 +52,7 @@ func (d *draft) checkName(owner *document.Node, member, what string) {
 	}
 }
 
-func (d *draft) checkReferences(container *document.Node, containers, volumes map[string]bool) {
+func (d *draft) checkReferences(container *document.Node, containers map[string]bool) {
 	for _, dependency := range container.ItemsOf("dependsOn") {
 		switch target := dependency.Get("containerName"); {
 		case !d.isSettled(target):
@@ -62,25 +62,20 @@ func (d *draft) checkReferences(container *document.Node, containers, volumes ma
 			d.problems.Add(target.Position, "container %q depends on itself", target.Text)
 		}
 	}
-	for _, mount := range container.ItemsOf("mountPoints") {
-		if volume := mount.Get("sourceVolume"); d.isSettled(volume) && !volumes[volume.Text] {
-			d.warnings.Add(volume.Position, "the volume %q is mounted, but is not among the volumes", volume.Text)
-		}
-	}
 }
 
 func (d *draft) checkVariables(container *document.Node) {
-	environment, secrets := map[string]bool{}, map[string]bool{}
+	environment, secrets, values := map[string]bool{}, map[string]bool{}, map[string]string{}
 	for _, entry := range container.ItemsOf("environment") {
 		switch name := entry.TextOf("name"); {
 		case name == "":
 			d.problems.Add(entry.Position, "an entry of environment has no name")
-		case environment[name]:
-			d.warnings.Add(entry.Position, "%s is in environment more than once; the container gets only one of the values", name)
+		case environment[name] && values[name] != entry.TextOf("value") && entry.Line > 0:
+			d.problems.Add(entry.Position, "%s is in environment with two values, and the container would get only one; remove the other", name)
 		case entry.Get("value") == nil && entry.Line > 0:
 			d.warnings.Add(entry.Position, `%s has no value; write "" for an empty one, and quote null if that text is meant`, name)
 		}
-		environment[entry.TextOf("name")] = true
+		environment[entry.TextOf("name")], values[entry.TextOf("name")] = true, entry.TextOf("value")
 	}
 	for _, entry := range container.ItemsOf("secrets") {
 		switch name := entry.TextOf("name"); {

@@ -65,7 +65,7 @@ func (r *renderer) unsetVariables(app *document.Node) {
 	present, unset := namesOf(variablesOf(app)), map[string]bool{}
 	var absent []string
 	for _, name := range r.UnsetEnv {
-		if unset[name] = true; !present[name] {
+		if unset[name] = true; !present[name] && len(r.SSM.Replaced) == 0 {
 			absent = append(absent, name)
 		}
 	}

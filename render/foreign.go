@@ -50,6 +50,10 @@ func (in *interpretation) reviewOwnText(typed *document.Node, at slot) {
 		markers = []string{typed.Text}
 	}
 	for _, marker := range markers {
+		if strings.HasPrefix(marker, "{{resolve:") { // only CloudFormation would resolve it
+			refuseForeign(&in.problems, typed.Position, marker)
+			continue
+		}
 		in.warnings.Add(typed.Position, "%s reaches the container as typed; if it is a placeholder, %s", marker, vars.Advice(marker))
 	}
 }
@@ -150,7 +154,7 @@ func (in *interpretation) checkARN(node *document.Node, member string) {
 		if i := slices.IndexFunc(parts, func(part string) bool { return part != strings.ToLower(part) && part == strings.ToUpper(part) }); i >= 0 {
 			refuseWord(&in.problems, node.Position, parts[i], "the rest of an ARN")
 		} else {
-			in.warnings.Add(node.Position, "%q is not a whole ARN: arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE", node.Text)
+			in.problems.Add(node.Position, "%q is not a whole ARN: arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE", node.Text)
 		}
 		return
 	}

@@ -55,13 +55,16 @@ func (r *renderer) chooseApp(d *draft, base *revision) *document.Node {
 	if r.Container != "" {
 		return d.containerNamed(r.Container, "--container")
 	}
-	if ref, given := r.appImage(); given {
-		if app := only(d.containers(), func(c *document.Node) bool { return sameRepository(c.TextOf("image"), ref) }); app != nil {
+	ref, given := r.appImage()
+	hasRepository := func(c *document.Node) bool { return given && sameRepository(c.TextOf("image"), ref) }
+	for _, isApp := range []func(*document.Node) bool{
+		func(c *document.Node) bool { return isEssential(c) && hasRepository(c) },
+		func(c *document.Node) bool { return isEssential(c) && r.lacksImage(c) },
+		hasRepository, isEssential,
+	} {
+		if app := only(d.containers(), isApp); app != nil || len(d.containers()) == 0 {
 			return app
 		}
-	}
-	if app := only(d.containers(), isEssential); app != nil || len(d.containers()) == 0 {
-		return app
 	}
 	needed := r.hasAppImage() || len(r.SetEnv)+len(r.UnsetEnv) > 0 || len(r.paths) > 0 && len(r.SSM.Containers) == 0 ||
 		base != nil && slices.ContainsFunc(d.containers(), func(c *document.Node) bool { return isEssential(c) && r.hasStaleImage(c, base) })

@@ -25,6 +25,8 @@ type interpretation struct {
 	unsettled map[*document.Node]document.Problems
 	// emptied holds the texts that a placeholder left empty, which is not the same as unfilled.
 	emptied map[*document.Node]bool
+	// refusals holds those of variables' values, which count only if no later layer replaces the variable.
+	refusals map[*document.Node]document.Problems
 }
 
 // slot is where a value stands.
@@ -39,7 +41,7 @@ func (r *renderer) interpret(source *document.Node, schema *smithy.Schema) *inte
 	r.expander = &vars.Expander{Literal: r.Literal, Declared: r.declared, LookupEnv: r.LookupEnv,
 		Parameter: r.parameters.lookup, StackOutput: r.lookups.output, Secret: r.lookups.secretARN}
 	in := &interpretation{schema: schema, expander: r.expander,
-		unsettled: map[*document.Node]document.Problems{}, emptied: map[*document.Node]bool{}}
+		unsettled: map[*document.Node]document.Problems{}, emptied: map[*document.Node]bool{}, refusals: map[*document.Node]document.Problems{}}
 	if source != nil {
 		in.root = in.value(source, slot{schema: schema, name: "the file"})
 	}
@@ -82,6 +84,7 @@ func (in *interpretation) isPlaceholder(node *document.Node) bool {
 func (in *interpretation) substituteTree(placeholder *document.Node, at slot) *document.Node {
 	tree, expansion := in.expander.ExpandTree(placeholder)
 	in.report(expansion, placeholder.Position, &in.problems)
+	in.problems = append(in.problems, refusalsOf(expansion, placeholder.Position, at)...)
 	switch {
 	case expansion.Incomplete:
 	case tree != nil:
@@ -287,7 +290,9 @@ func (in *interpretation) entries(node *document.Node, at slot) []document.Field
 	entries := make([]document.Field, 0, len(node.Fields))
 	firstLine := make(map[string]int, len(node.Fields))
 	for _, field := range node.Fields {
-		key := in.expand(text(field.Key, field.Position), at.shared, &in.problems).Text
+		expansion := in.expand(text(field.Key, field.Position), at.shared, &in.problems)
+		key := expansion.Text
+		in.problems = append(in.problems, refusalsOf(expansion, field.Position, slot{})...)
 		if line, seen := firstLine[key]; seen {
 			in.problems.Add(field.Position, "duplicate key %q; it is also on line %d", key, line)
 			continue

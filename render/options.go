@@ -26,11 +26,13 @@ type Options struct {
 	// Base is a registered revision that Template overlays: "current" for the one that serves,
 	// "latest" for the family's newest that ecsdeploy did not register, or a name or ARN.
 	Base string
-	// Serving returns the ARN of the revision that serves. Only "current" and "latest" call it.
+	// Serving returns the ARN of the revision that serves. Only "current", "latest" and KeepImages call it.
 	Serving func(context.Context) (string, error)
+	// KeepImages gives a container that would have no image the one that serves.
+	KeepImages bool
 
 	// Container names the app container, which gets the image, the variables from SSM and SetEnv.
-	// If empty, it is the only one of the image's repository, or else the only essential one.
+	// If empty, it is the only one of the image's repository, or with no image, or that is essential.
 	Container string
 	// Images holds "REF" for the app container, and "CONTAINER=REF" for any.
 	Images []string
@@ -40,12 +42,16 @@ type Options struct {
 	Vars       map[string]string
 	VarFiles   []string
 	ConfigVars map[string]string
+	// BrokenVars names those of ConfigVars that no placeholder may use, and says why.
+	BrokenVars map[string]string
 	// LookupEnv reads the process environment, like os.LookupEnv. If nil, that is empty.
 	LookupEnv func(name string) (string, bool)
 
 	SSM SSM
 	// SetEnv sets variables of the app container, over both SSM and the template.
 	SetEnv map[string]string
+	// SetEnvFiles are dotenv files of more such variables, beneath SetEnv. The later wins.
+	SetEnvFiles []string
 	// UnsetEnv removes variables and secrets of the app container, whatever gave them.
 	UnsetEnv []string
 
@@ -61,6 +67,8 @@ type Options struct {
 type SSM struct {
 	// Paths are read recursively. The later path wins.
 	Paths []SSMPath
+	// Replaced lists shared paths that Paths take the place of. A warning names what the app loses by that.
+	Replaced []string
 	// Uppercase turns db/host into DB_HOST rather than db_host.
 	Uppercase bool
 	// Containers get the variables as well as the app container.
@@ -81,6 +89,8 @@ type Result struct {
 	Container string
 	// Base is the ARN of the revision that Options.Base led to.
 	Base string
+	// TemplateImages holds, by container, the images of Input that the template gave.
+	TemplateImages map[string]string
 	// SSMVariables and SSMSecrets count the names that came from SSM paths.
 	SSMVariables, SSMSecrets int
 	// Parameters lists the names that ${ssm:...} placeholders asked for.

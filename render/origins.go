@@ -1,7 +1,6 @@
 package render
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -58,13 +57,6 @@ func (r *renderer) reviewOtherImage(container *document.Node, base *revision) {
 	}
 }
 
-func (r *renderer) keepImage(container *document.Node, serving *revision) {
-	name := container.TextOf("name")
-	// With no place, the image counts as this release's choice, even where the base is what serves.
-	container.Set("image", text(serving.imageOf(name), document.Position{}))
-	r.notes = append(r.notes, fmt.Sprintf("container %s keeps the image that serves, %s", name, serving.imageOf(name)))
-}
-
 func (v *revision) imageOf(container string) string {
 	all := v.input.ContainerDefinitions
 	if i := slices.IndexFunc(all, func(c types.ContainerDefinition) bool { return aws.ToString(c.Name) == container }); i >= 0 {
@@ -74,7 +66,8 @@ func (v *revision) imageOf(container string) string {
 }
 
 // origins works out who chose each image and variable of the draft. SSM has a record of its own.
-func (r *renderer) origins(d *draft, base *revision, fromSSM tags.Injected) tags.Origins {
+// written holds the images that the template had.
+func (r *renderer) origins(d *draft, base *revision, fromSSM tags.Injected, written map[string]string) tags.Origins {
 	origins, earlier := tags.Origins{}, tags.Origins{}
 	if base != nil {
 		earlier = tags.ReadOrigins(base.input)
@@ -88,6 +81,9 @@ func (r *renderer) origins(d *draft, base *revision, fromSSM tags.Injected) tags
 			origins.SetImage(name, tags.FromInfrastructure)
 		default:
 			origins.SetImage(name, earlier.Image(name))
+		}
+		if image := container.Get("image"); base.supplied(image) && earlier.ImageGiven(name) || !base.supplied(image) && image.Text != written[name] {
+			origins.SetImageGiven(name, written[name])
 		}
 		for _, entry := range variablesOf(container) {
 			switch variable := entry.TextOf("name"); {

@@ -30,6 +30,8 @@ type renderer struct {
 	expander   *vars.Expander
 	parameters parameters
 	lookups    lookups
+	// secrets holds those of SetEnvFiles.
+	secrets []string
 }
 
 // findings is what there is to say about the input.
@@ -47,21 +49,27 @@ func Render(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 	r.checkOptions()
+	r.readEnvFiles(ctx)
 	source := r.loadTemplate(ctx)
 	template := r.interpretTemplate(source)
 	if len(r.allProblems(template)) > 0 {
 		if template.root != nil && r.Base == "" {
-			r.assemble(template, nil, nil) // for the sake of its problems
+			_, _ = r.assemble(ctx, template, nil, nil) // for the sake of its problems
 		}
 		return nil, r.failure(r.allProblems(template))
 	}
 
 	var base *revision
 	var injected []variable
+	var replaced map[string][]parameter
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) {
 		injected, err = r.readPaths(readCtx)
 		return err
+	})
+	reads.Go(func() error {
+		replaced = r.readReplaced(readCtx)
+		return nil
 	})
 	reads.Go(func() (err error) {
 		if template, err = r.settle(readCtx, template, func() *interpretation { return r.interpretTemplate(source) }); err != nil {
@@ -74,10 +82,14 @@ func Render(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 
-	result := r.assemble(template, base, injected)
+	result, err := r.assemble(ctx, template, base, injected)
 	if problems := r.allProblems(template); len(problems) > 0 {
 		return nil, r.failure(problems)
 	}
+	if err != nil {
+		return nil, err
+	}
+	r.reviewReplaced(replaced, result)
 	result.Parameters, result.Remarks = r.parameters.names(), r.remarks(template)
 	result.Stacks, result.Secrets = r.lookups.stacks.names(), r.lookups.secrets.names()
 	return result, nil
@@ -116,8 +128,8 @@ func (r *renderer) checkOptions() {
 }
 
 // assemble lays template, images and variables over the base, and checks the outcome. The result
-// is of use only if no problem was recorded.
-func (r *renderer) assemble(template *interpretation, base *revision, injected []variable) *Result {
+// is of use only if there is no error, and no problem was recorded.
+func (r *renderer) assemble(ctx context.Context, template *interpretation, base *revision, injected []variable) (*Result, error) {
 	result := &Result{}
 	d := &draft{findings: &r.findings, root: template.root, unsettled: template.unsettled}
 	if base != nil {
@@ -127,7 +139,10 @@ func (r *renderer) assemble(template *interpretation, base *revision, injected [
 	}
 	d.app = r.chooseApp(d, base)
 	result.Container = d.app.TextOf("name")
+	written := d.templateImages()
+	err := r.fillImages(ctx, d, len(r.allProblems(template)) == 0)
 	r.setImages(d, base)
+	result.TemplateImages = d.templateImages()
 	record := r.injectVariables(d, injected, result)
 	if base != nil {
 		r.reviewInherited(d, base, record)
@@ -135,14 +150,14 @@ func (r *renderer) assemble(template *interpretation, base *revision, injected [
 	}
 	prune(d.root, schemas.RegisterTaskDefinitionRequest)
 	d.check()
-	if len(r.allProblems(template)) > 0 {
-		return result
+	r.problems = append(r.problems, template.refusalsIn(d.root)...)
+	if err != nil || len(r.allProblems(template)) > 0 {
+		return result, err
 	}
 
-	var err error
 	if result.Input, err = taskdef.Unmarshal(d.root.AppendJSON(nil)); err != nil {
 		r.problems.Add(d.root.Position, "%v", err)
-		return result
+		return result, nil
 	}
 	d.checkRequired(result.Input)
 	if r.Strict {
@@ -152,11 +167,11 @@ func (r *renderer) assemble(template *interpretation, base *revision, injected [
 	if !record.Write(result.Input) {
 		r.warnings.Add(document.Position{}, "too few tags are free to record which variables came from SSM, so a later --base cannot remove those that leave it")
 	}
-	result.Origins = r.origins(d, base, record).Tags(result.Input)
+	result.Origins = r.origins(d, base, record, written).Tags(result.Input)
 	if base != nil {
 		result.Origins = append(result.Origins, base.search.Tags(result.Input)...)
 	}
-	return result
+	return result, nil
 }
 
 // clients returns the AWS clients, asking for the config only now that it is needed.
@@ -217,7 +232,7 @@ func (r *renderer) export(problems document.Problems) (exported []Problem) {
 
 // sensitive lists the values to mask, longest first.
 func (r *renderer) sensitive() []string {
-	values := r.expander.Sensitive()
+	values := slices.Concat(r.expander.Sensitive(), r.secrets)
 	for _, set := range r.declared {
 		values = append(values, set.Sensitive()...)
 	}

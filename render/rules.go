@@ -17,6 +17,7 @@ func (d *draft) checkRules() {
 		d.checkMemory(container)
 		d.checkNetwork(container)
 		d.checkDependencies(container)
+		d.checkMounts(container)
 		d.checkLogging(container)
 		d.checkRanges(container)
 	}
@@ -109,6 +110,15 @@ func (d *draft) checkDependencies(container *document.Node) {
 			if target.Get("healthCheck") == nil {
 				d.doubt(condition, "HEALTHY waits for container %q, which has no healthCheck", name)
 			}
+		}
+	}
+}
+
+func (d *draft) checkMounts(container *document.Node) {
+	volumes := namesOf(d.root.ItemsOf("volumes"))
+	for _, mount := range container.ItemsOf("mountPoints") {
+		if name := mount.TextOf("sourceVolume"); !volumes[name] {
+			d.refuse(mount.Get("sourceVolume"), "the volume %q is mounted, but is not among the volumes; add it there, or remove the mount", name)
 		}
 	}
 }

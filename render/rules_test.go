@@ -1,6 +1,7 @@
 package render_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/ecsdeploy/ecsdeploy/render"
@@ -27,6 +28,7 @@ func TestRulesOfECS(t *testing.T) {
 		"ECR, no role":       {template: app + "  - {name: b, image: 123456789012.dkr.ecr.us-east-1.amazonaws.com/b}\n" + fargate, problems: []string{"for its image in ECR"}},
 		"bare Fargate":       {template: app + "    privileged: true\nrequiresCompatibilities: [FARGATE]", problems: []string{"no privileged", "both cpu and memory", "networkMode awsvpc"}},
 		"waits for the end":  {template: sized + "  - {name: b, image: b, memory: 1, dependsOn: [{containerName: app, condition: SUCCESS}]}", problems: []string{"give it essential: false"}},
+		"32 vCPU":            {template: app + strings.NewReplacer("256", "32768", "512", "249856").Replace(fargate)},
 		"EFS":                {template: sized + efs + "rootDirectory: /data}}]", problems: []string{"transitEncryption ENABLED", "rootDirectory must be /"}},
 		"EFS, as documented": {template: sized + efs + "rootDirectory: /, transitEncryption: ENABLED}}]"},
 		"only documented": {

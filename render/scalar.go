@@ -2,6 +2,7 @@ package render
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -23,6 +24,11 @@ func (in *interpretation) scalar(node *document.Node, at slot) *document.Node {
 	var problems document.Problems
 	expansion := in.expand(node, at.shared && !node.Unquoted, &problems)
 	out := text(expansion.Text, node.Position)
+	if refusals := refusalsOf(expansion, node.Position, at); at.schema != schemas.KeyValuePair_value {
+		problems = append(problems, refusals...)
+	} else if refusals != nil {
+		in.refusals[out] = refusals
+	}
 	if node.Unquoted && !vars.BeginsAsOurs(node.Text) && problems == nil {
 		refuseForeign(&problems, node.Position, node.Text)
 	} else if node.Unquoted && in.expander.Literal {
@@ -70,6 +76,42 @@ func (in *interpretation) report(expansion vars.Expansion, at document.Position,
 	for _, message := range expansion.Warnings {
 		in.warnings.Add(at, "%s", message)
 	}
+}
+
+// refusalsOf gives the reasons not to register a value. What only says where a secret is kept exposes none.
+func refusalsOf(expansion vars.Expansion, position document.Position, at slot) (problems document.Problems) {
+	messages := expansion.Broken
+	if !refersToSecrets(at.schema) {
+		messages = slices.Concat(messages, expansion.Exposed)
+	}
+	for _, message := range messages {
+		problems.Add(position, "%s", message)
+	}
+	return problems
+}
+
+func refersToSecrets(member *smithy.Schema) bool {
+	switch member {
+	case schemas.Secret_valueFrom, schemas.RepositoryCredentials_credentialsParameter,
+		schemas.ContainerDefinition_secrets, schemas.ContainerDefinition_secrets.ListMember(), schemas.LogConfiguration_secretOptions:
+		return true
+	}
+	return false
+}
+
+// refusalsIn gives the refusals of those variables that are still in the tree.
+func (in *interpretation) refusalsIn(node *document.Node) document.Problems {
+	if len(in.refusals) == 0 {
+		return nil
+	}
+	problems := slices.Clone(in.refusals[node])
+	for _, item := range node.Items {
+		problems = append(problems, in.refusalsIn(item)...)
+	}
+	for _, field := range node.Fields {
+		problems = append(problems, in.refusalsIn(field.Value)...)
+	}
+	return problems
 }
 
 // checkSubstituted makes the checks that need a text both as typed and as substituted.

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/vars"
 )
@@ -51,10 +52,12 @@ func (r *renderer) cleanPaths() {
 			r.problems.Add(document.Position{}, "SSM path %q must begin with / and hold only letters, digits, _ . - and single slashes; is a variable unset?", given.Path)
 			continue
 		}
-		given.Path = cmp.Or(strings.TrimSuffix(given.Path, "/"), "/")
+		given.Path = cleanPath(given.Path)
 		r.paths = append(r.paths, given)
 	}
 }
+
+func cleanPath(path string) string { return cmp.Or(strings.TrimSuffix(path, "/"), "/") }
 
 func isParameterName(name string) bool {
 	return grammar().parameter.MatchString(name)
@@ -119,7 +122,9 @@ func (r *renderer) readPath(ctx context.Context, path string) ([]parameter, erro
 				return nil, fmt.Errorf("reading SSM path %s: %w", path, err)
 			}
 			for _, p := range page.Parameters {
-				found = append(found, parameterOf(p))
+				if !strings.HasPrefix(aws.ToString(p.Name), store.Root) { // holds and journals are no app's variables
+					found = append(found, parameterOf(p))
+				}
 			}
 		}
 		slices.SortFunc(found, func(a, b parameter) int { return cmp.Compare(a.name, b.name) })
@@ -161,7 +166,7 @@ func (r *renderer) fetchParameters(ctx context.Context) error {
 	for _, path := range r.paths { // what lies under a path arrives anyway
 		before := len(rest)
 		rest = slices.DeleteFunc(rest, func(name string) bool {
-			return strings.HasPrefix(name, below(path.Path)) && !strings.Contains(name, ":")
+			return strings.HasPrefix(name, below(path.Path)) && !strings.Contains(name, ":") && !strings.HasPrefix(name, store.Root)
 		})
 		if len(rest) < before {
 			loads = append(loads, func(ctx context.Context) ([]parameter, error) { return r.readPath(ctx, path.Path) })

@@ -150,18 +150,18 @@ func TestVariablePrecedence(t *testing.T) {
 
 func TestEmptyVariableIsNoDefault(t *testing.T) {
 	options := render.Options{LookupEnv: environment(map[string]string{"TAG": "", "MEMORY": ""})}
-	mustRefuse(t, "family: web\ncontainerDefinitions: [{name: a, image: 'web:${TAG}', memory: '${MEMORY}'}]", options, "empty tag", "memory is empty because MEMORY is")
+	mustRefuse(t, "family: web\ncontainerDefinitions: [{name: a, image: 'web:${TAG}', memory: '${MEMORY}'}]", options, "write ${TAG:-}", "write ${MEMORY:-}")
 }
 
 func TestSensitiveOutputsAreMasked(t *testing.T) {
 	options := render.Options{VarFiles: []string{writeFile(t, "outputs.json", `{"key": {"sensitive": true, "type": "string", "value": "hun\"ter"}}`)}}
-	result := mustRender(t, app+"    environment: {KEY: '${key}'}", options)
+	result := mustRender(t, app+"    environment: {KEY: '${sensitive:key}'}", options)
 	wantVariables(t, result, "app", map[string]string{"KEY": `hun"ter`})
-	wantEach(t, result.Warnings, "${key} is a sensitive Terraform output")
+	wantEach(t, result.Warnings)
 	if !slices.Equal(result.Sensitive, []string{`hun"ter`}) {
 		t.Errorf("Sensitive is %q", result.Sensitive)
 	}
-	mustRefuse(t, app+"    memory: ${key}", options, `not "***"`)
+	mustRefuse(t, app+"    memory: ${sensitive:key}", options, `not "***"`)
 }
 
 func TestImageFindsTheApp(t *testing.T) {

@@ -7,17 +7,17 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/render"
 )
 
-func TestSecretOfTheProcessEnvironmentIsNamedAndMasked(t *testing.T) {
+func TestSecretOfTheProcessEnvironmentIsMasked(t *testing.T) {
 	options := render.Options{Vars: map[string]string{"API_KEY": "declared"}, LookupEnv: environment(map[string]string{
-		"GITHUB_TOKEN": "ghp_1", "PGPASSWORD": "pg_1", "MEANT_TOKEN": "meant", "KEYCLOAK_URL": "url", "DB_SECRET": "arn:aws:x", "SECRET_NAME": "db",
+		"GITHUB_TOKEN": "ghp_1", "PGPASSWORD": "pg_1", "KEYCLOAK_URL": "url", "DB_SECRET": "arn:aws:x", "SECRET_NAME": "db",
 	})}
-	result := mustRender(t, app+"    environment: {A: '${GITHUB_TOKEN}', B: 'x${PGPASSWORD:-}', C: '${env:MEANT_TOKEN} ${KEYCLOAK_URL} ${DB_SECRET} ${SECRET_NAME} ${API_KEY}'}", options)
-	wantVariables(t, result, "app", map[string]string{"A": "ghp_1", "B": "xpg_1", "C": "meant url arn:aws:x db declared"})
-	wantEach(t, result.Warnings, "write ${env:GITHUB_TOKEN} if it is meant", "${PGPASSWORD:-} takes what may be a secret")
+	result := mustRender(t, app+"    environment: {A: '${env:GITHUB_TOKEN}', B: 'x${env:PGPASSWORD:-}', C: '${KEYCLOAK_URL} ${DB_SECRET} ${SECRET_NAME} ${API_KEY}'}", options)
+	wantVariables(t, result, "app", map[string]string{"A": "ghp_1", "B": "xpg_1", "C": "url arn:aws:x db declared"})
+	wantEach(t, result.Warnings)
 	if !slices.Equal(result.Sensitive, []string{"ghp_1", "pg_1"}) {
 		t.Errorf("Sensitive is %q", result.Sensitive)
 	}
-	mustRefuse(t, app+"    memory: ${GITHUB_TOKEN}", options, `not "***"`)
+	mustRefuse(t, app+"    memory: ${env:GITHUB_TOKEN}", options, `not "***"`)
 }
 
 func TestEcspressoCallsAreRefusedAnywhere(t *testing.T) {
@@ -66,10 +66,10 @@ func TestPlaceholderStandsForAListOrMap(t *testing.T) {
 		"side": {"type": "object", "value": {"name": "side", "image": "side:1", "essential": false}},
 		"typo": {"type": "list", "value": [{"nam": "A"}]}}`)}}
 	result := mustRender(t, `{"family": "web", "volumes": ${none}, "tags": ${unset:-[]}, "containerDefinitions": [
-		{"name": "app", "image": "shop/web:1", "environment": ${env}, "dockerLabels": ${var.labels}, "command": ${command}, "links": ${empty:-}}, ${side}]}`, options)
+		{"name": "app", "image": "shop/web:1", "environment": ${sensitive:env}, "dockerLabels": ${var.labels}, "command": ${command}, "links": ${empty:-}}, ${side}]}`, options)
 	wantInput(t, result, app+"    environment: [{name: DATABASE, value: '${kept}'}]\n    dockerLabels: {Team: shop}\n    command: [run, '1.10']\n"+
 		"  - {name: side, image: 'side:1', essential: false}")
-	wantEach(t, result.Warnings, "${env} is a sensitive Terraform output")
+	mustRefuse(t, app+"    environment: ${env}", options, "write ${sensitive:env}")
 	if !slices.Contains(result.Sensitive, "${kept}") || slices.Contains(result.Sensitive, "DATABASE") {
 		t.Errorf("Sensitive is %q", result.Sensitive)
 	}

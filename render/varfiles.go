@@ -22,12 +22,16 @@ func (r *renderer) declareVariables(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if len(file.set) == 0 {
+		if file.set.BlankFile() != "" {
 			r.warnings.Add(document.Position{File: path}, "holds no variables; did the command that writes it fail?")
 		}
 		r.declared, r.problems = append(r.declared, file.set), append(r.problems, file.problems...)
 	}
-	r.declared = append(r.declared, vars.SetOf(r.ConfigVars))
+	configured := vars.SetOf(r.ConfigVars)
+	for name, why := range r.BrokenVars {
+		configured[name] = vars.Value{Text: r.ConfigVars[name], Broken: why}
+	}
+	r.declared = append(r.declared, configured)
 	return nil
 }
 

@@ -95,7 +95,7 @@ func TestPolicyAllowsJustTheLookupsInUse(t *testing.T) {
 		if plain := w.Run("iam-policy --template web.json").Exits(0).Stdout; strings.Contains(plain, "s3:") || strings.Contains(plain, "cloudformation:") {
 			w.Errorf("a config with no look-up gets %s", plain)
 		}
-		w.AddToApp(`"dockerLabels": {"a": "${cfn:shop-net.Host} ${secret:shop/db} ${api_key}"}`)
+		w.AddToApp(`"dockerLabels": {"a": "${cfn:shop-net.Host} ${secret:shop/db} ${sensitive:api_key}"}`)
 		w.Config("var_file: " + lookupURL)
 		if err := w.Cloud.Enforce(w.Run("iam-policy --template web.json --essential").Exits(0).Stdout); err != nil {
 			w.Fatal(err)

@@ -45,17 +45,18 @@ var (
 	applicationFlag = &flag{name: "codedeploy-application", value: "NAME", usage: "the CodeDeploy application (default: found from the service)"}
 	groupFlag       = &flag{name: "codedeploy-group", value: "NAME", usage: "the CodeDeploy deployment group (default: found from the service)"}
 
-	templateFlag  = &flag{name: "template", value: "FILE", usage: "the task definition's template, in JSON or YAML; - is standard input"}
-	literalFlag   = &flag{name: "literal", usage: "the template is already rendered: it has no placeholders, and ${ is text"}
-	baseFlag      = &flag{name: "base", value: "current|latest|FAMILY:N", usage: "a registered revision to start from"}
-	revisionFlag  = &flag{name: "revision", value: "FAMILY[:N]", usage: "a registered revision to take as it is"}
-	containerFlag = &flag{name: "container", value: "NAME", usage: "the app container, which gets --image, SSM's variables and --set-env"}
-	imageFlag     = &flag{name: "image", value: "[CONTAINER=]REF", repeats: true, usage: "the app container's image, or a named container's"}
-	varFlag       = &flag{name: "var", value: pairValue, repeats: true, usage: "the value of the placeholder ${NAME}"}
-	varFileFlag   = &flag{name: "var-file", value: "FILE", repeats: true, usage: "such values as dotenv, JSON, YAML, Terraform's or CDK's outputs, or a Terraform state; may be an s3:// URL"}
-	ssmPathFlag   = &flag{name: "ssm-path", value: "PATH", repeats: true, usage: "parameters that become environment variables and secrets"}
-	setEnvFlag    = &flag{name: "set-env", value: pairValue, repeats: true, usage: "a variable of the app container, over both SSM and the template"}
-	unsetEnvFlag  = &flag{name: "unset-env", value: "NAME", repeats: true, usage: "a variable or secret to remove from the app container"}
+	templateFlag   = &flag{name: "template", value: "FILE", usage: "the task definition's template, in JSON or YAML; - is standard input"}
+	literalFlag    = &flag{name: "literal", usage: "the template is already rendered: it has no placeholders, and ${ is text"}
+	baseFlag       = &flag{name: "base", value: "current|latest|FAMILY:N", usage: "a registered revision to start from"}
+	revisionFlag   = &flag{name: "revision", value: "FAMILY[:N]", usage: "a registered revision to take as it is"}
+	containerFlag  = &flag{name: "container", value: "NAME", usage: "the app container, which gets --image, SSM's variables and --set-env"}
+	imageFlag      = &flag{name: "image", value: "[CONTAINER=]REF", repeats: true, usage: "the app container's image, or a named container's"}
+	varFlag        = &flag{name: "var", value: pairValue, repeats: true, usage: "the value of the placeholder ${NAME}"}
+	varFileFlag    = &flag{name: "var-file", value: "FILE", repeats: true, usage: "such values as dotenv, JSON, YAML, or the outputs of Terraform, CDK or CloudFormation; may be an s3:// URL"}
+	ssmPathFlag    = &flag{name: "ssm-path", value: "PATH", repeats: true, usage: "parameters that become environment variables and secrets"}
+	setEnvFlag     = &flag{name: "set-env", value: pairValue, repeats: true, usage: "a variable of the app container, over both SSM and the template"}
+	setEnvFileFlag = &flag{name: "set-env-file", value: "FILE", repeats: true, usage: "a dotenv file of such variables, beneath --set-env"}
+	unsetEnvFlag   = &flag{name: "unset-env", value: "NAME", repeats: true, usage: "a variable or secret to remove from the app container"}
 
 	timeoutFlag        = &flag{name: "timeout", value: "DURATION", usage: "the limit on the rollout, as 15m or seconds (default: 15m plus planned waits)"}
 	untilFlag          = &flag{name: "until", value: "serving|stable|finished", usage: "when the release counts as done (default: stable)"}
@@ -85,7 +86,7 @@ var (
 	targetFlags = []*flag{clusterFlag, serviceFlag}
 	groupFlags  = []*flag{applicationFlag, groupFlag}
 	// renderFlags make a task definition. Only a command that has them reads config.Definition.
-	renderFlags = []*flag{templateFlag, literalFlag, baseFlag, containerFlag, imageFlag, imageFromFlag, ssmPathFlag, setEnvFlag, unsetEnvFlag}
+	renderFlags = []*flag{templateFlag, literalFlag, baseFlag, containerFlag, imageFlag, imageFromFlag, ssmPathFlag, setEnvFlag, setEnvFileFlag, unsetEnvFlag}
 	policyFlags = []*flag{timeoutFlag, untilFlag, watchFlag, maxFailedTasksFlag}
 	// judgingFlags suit the commands that judge a release. Only those read the config's monitors.
 	judgingFlags = []*flag{alarmFlag, judge5xxFlag}

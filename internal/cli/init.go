@@ -24,8 +24,8 @@ func initCommand() *command {
 	return &command{
 		name:    "init",
 		summary: "write a config and a template from a live service",
-		details: "The template is the revision that serves, less what AWS added to it, so diff right after shows\n" +
-			"no change. Nothing is overwritten, and nothing in AWS changes.",
+		details: "The template is the revision that serves, less the app's image and what AWS added, so diff\n" +
+			"right after shows no change. Nothing is overwritten, and nothing in AWS changes.",
 		examples: []string{"ecsdeploy init --cluster shop --service web", "ecsdeploy init --cluster shop --service web --service worker"},
 		flags: slices.Concat([]*flag{
 			clusterFlag, serviceFlag.with("the service's name or ARN; several get one config, and a template each"),
@@ -109,7 +109,7 @@ func (in *invocation) writeScaffold(fleet []*scaffold.Live, configName string, t
 		if err := live.CheckContainer(container); err != nil {
 			return invalid.Mark(err)
 		}
-		template, err := scaffold.Template(live.Definition)
+		template, err := scaffold.Template(live.WithoutAppImage(container))
 		if err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (in *invocation) reviewTemplate(ctx context.Context, live *scaffold.Live, n
 		in.log.Warn(document.Problem{Position: document.Position{File: name}, Message: warning})
 	}
 	// ECS accepts a few things that a template may not hold, such as another tool's placeholder.
-	if _, err := render.Render(ctx, render.Options{Template: config.Join(in.env.Dir, name)}); err != nil {
+	if _, err := render.Render(ctx, render.Options{Template: config.Join(in.env.Dir, name), Images: live.Images()}); err != nil {
 		for _, problem := range problemsOf(err) {
 			problem.Message = "edit this before a deploy: " + problem.Message
 			in.log.Warn(problem)

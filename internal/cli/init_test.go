@@ -54,8 +54,7 @@ func TestInitLeavesOutWhatWeAddedToOurOwnRelease(t *testing.T) {
 		out := w.Run("init --config ci/web.yaml --template ecs/web.json --service "+web.ARN(), noRegion).Exits(0).OnlyReads()
 		w.Holds(out.Stderr, "came from SSM", "host")
 		w.Holds(out.Stdout, "--config ci/web.yaml")
-		w.Holds(w.Read("ecs/web.json"), "shop/web:2")
-		w.Lacks(w.Read("ecs/web.json"), "ecsdeploy")
+		w.Lacks(w.Read("ecs/web.json"), "ecsdeploy", "shop/web:")
 		w.Run("diff --exit-code --config ci/web.yaml", noRegion).Exits(0).OnlyReads()
 	})
 }

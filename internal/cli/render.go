@@ -17,7 +17,7 @@ func renderCommand() *command {
 		name:    "render",
 		summary: "print the task definition that deploy would register",
 		details: "The result is RegisterTaskDefinition's input, as JSON. It needs no AWS access unless something\n" +
-			"refers to AWS. Sensitive Terraform outputs are not masked in it.",
+			"refers to AWS. No value is masked in it.",
 		examples: []string{"ecsdeploy render --template taskdef.json --image shop/web:42 --var STAGE=prod"},
 		flags:    slices.Concat(renderFlags, targetFlags, groupFlags, commonFlags),
 		run:      runRender,
@@ -56,7 +56,7 @@ func (in *invocation) definitions() []config.Service {
 type servingFunc = func(context.Context) (string, error)
 
 // render makes a service's task definition, logs the remarks on it and masks its sensitive values
-// from then on. Without serving, the service is read if --base needs it.
+// from then on. Without serving, the service is read if --base or a missing image needs it.
 func (in *invocation) render(ctx context.Context, s config.Service, serving servingFunc) (*render.Result, error) {
 	if err := in.checkSource(s); err != nil {
 		return nil, err
@@ -76,7 +76,22 @@ func (in *invocation) render(ctx context.Context, s config.Service, serving serv
 		return nil, asInvalid(err)
 	}
 	in.remark(rendered.Remarks)
-	return rendered, nil
+	if serving != nil { // only a release passes it; render and diff show such a template's result
+		err = checkTemplateImages(ctx, in, s, rendered)
+	}
+	return rendered, err
+}
+
+// checkTemplateImages refuses a template that would undo the last release's --image.
+func checkTemplateImages(ctx context.Context, in *invocation, s config.Service, rendered *render.Result) error {
+	if s.Name == "" || len(rendered.TemplateImages) == 0 {
+		return nil
+	}
+	inspector, err := in.inspector(ctx)
+	if err != nil {
+		return err
+	}
+	return inspector.CheckTemplateImages(ctx, in.target(s), string(s.Template), rendered.TemplateImages)
 }
 
 func (in *invocation) checkSource(s config.Service) error {
@@ -92,12 +107,15 @@ func (in *invocation) checkSource(s config.Service) error {
 func (in *invocation) renderOptions(s config.Service) render.Options {
 	opts := render.Options{
 		AWS: in.awsConfig, Stdin: interruptible{in.interrupted, in.env.Stdin}, LookupEnv: in.env.LookupEnv, Cache: &in.renders,
-		Template: string(s.Template), Literal: s.Literal, Base: s.Base, Container: s.Container, Images: s.Image,
-		Vars: in.pairs(varFlag), ConfigVars: s.Vars, Strict: true, SetEnv: s.SetEnv, UnsetEnv: s.UnsetEnv,
-		SSM: render.SSM{Uppercase: s.SSM.Uppercase, Containers: s.SSM.Containers},
+		Template: string(s.Template), Literal: s.Literal, Base: s.Base, Container: s.Container, Images: s.Image, KeepImages: s.Name != "",
+		Vars: in.pairs(varFlag), ConfigVars: s.Vars, BrokenVars: s.BrokenVars, Strict: true, SetEnv: s.SetEnv, UnsetEnv: s.UnsetEnv,
+		SSM: render.SSM{Uppercase: s.SSM.Uppercase, Containers: s.SSM.Containers, Replaced: s.SSM.Replaced},
 	}
 	for _, file := range s.VarFile {
 		opts.VarFiles = append(opts.VarFiles, string(file))
+	}
+	for _, file := range s.SetEnvFile {
+		opts.SetEnvFiles = append(opts.SetEnvFiles, string(file))
 	}
 	for _, path := range s.SSM.Paths {
 		opts.SSM.Paths = append(opts.SSM.Paths, render.SSMPath(path))

@@ -14,13 +14,14 @@ func withContainer(w *simtest.World, line string) {
 
 func TestAnotherToolsLookupIsGivenOurSpelling(t *testing.T) {
 	w := offline(t)
+	withContainer(w, "environment: {A: '{{ env `LEVEL` `info` }}'}")
+	w.Holds(w.Run("render --template app.yaml").Exits(0).Stderr, "write ${LEVEL:-info}\n")
 	for value, want := range map[string]string{
 		"{{resolve:ssm:/shop/host:3}}":                        "write ${ssm:/shop/host:3}\n",
-		"{{ env `LEVEL` `info` }}":                            "write ${LEVEL:-info}\n",
 		"{{resolve:secretsmanager:db:SecretString:password}}": "in the container's secrets\n",
 	} {
 		withContainer(w, "environment: {A: '"+value+"'}")
-		w.Holds(w.Run("render --template app.yaml").Exits(0).Stderr, want)
+		w.Holds(w.Run("render --template app.yaml").Exits(2).Stderr, want)
 	}
 }
 
@@ -54,7 +55,7 @@ func TestAVarFileThatDoesNotHoldWhatItSeemsTo(t *testing.T) {
 	w.Holds(w.Run(line).Exits(2).Stderr, "vars:1: the value of A stands in backticks")
 	for _, empty := range []string{"", "{}\n"} {
 		w.File("vars", empty)
-		w.Holds(w.Run(line).Exits(0).Stderr, "vars: holds no variables")
+		w.Holds(w.Run(line+" --var A=1").Exits(0).Stderr, "vars: holds no variables")
 	}
 }
 

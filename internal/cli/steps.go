@@ -39,6 +39,7 @@ func (in *invocation) task(task config.Task) *step.Task {
 func (in *invocation) renderTask(ctx context.Context, s config.Service, task config.Task, image string) (*render.Result, error) {
 	s.Template, s.Container = task.Template, task.Container
 	s.Base, s.Revision, s.Literal, s.Image, s.SSM.Containers = "", "", false, nil, nil
+	s.Name, s.SSM.Replaced = "", nil // a step runs the release's image, never the one that serves
 	rendered, err := in.render(ctx, s, nil)
 	if isInvalid(err) && image != "" {
 		s.Image = []string{image}

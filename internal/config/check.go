@@ -82,14 +82,14 @@ func (r *resolver) checkFlagsFit(tree *document.Node, entries []*document.Node) 
 func replacedBy(flag document.Field) []string {
 	switch flag.Key {
 	case "revision":
-		return []string{"revision", "template", "base", "image", "image_from", "ssm.paths", "set_env", "unset_env"}
+		return []string{"revision", "template", "base", "image", "image_from", "ssm.paths", "set_env", "set_env_file", "unset_env"}
 	case "ssm":
 		return []string{"ssm.paths"}
 	case "base":
 		if !FollowsService(flag.Value.Text) {
 			return []string{"base"}
 		}
-	case "template", "image", "appspec", "codedeploy_group":
+	case "template", "image", "set_env_file", "appspec", "codedeploy_group":
 		return []string{flag.Key}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,39 +20,45 @@ type scope struct {
 	declared []vars.Set
 }
 
-// expand substitutes the placeholders of n, as the key's expand tag says.
+// expand substitutes the placeholders of n, as the key's tags say.
 func (s *scope) expand(n *document.Node, k key) (text string, ok bool) {
 	mode := k.Tag.Get("expand")
 	if fromFlag(n) || mode == "never" || !strings.Contains(n.Text, "${") {
 		return n.Text, true
 	}
 	expander := vars.Expander{LookupEnv: s.opts.LookupEnv}
-	name := firstVariable(n.Text)
-	if name != "" && mode != "env" {
+	if mode != "env" && firstVariable(n.Text) != "" {
 		expander.Declared = s.sources()
 	}
 	expansion := expander.Expand(n.Text, mode == "declared" || mode == "env")
-	if name != "" && mode == "env" {
-		expansion.Warnings = []string{"${" + name + "} stays as typed, since a variable's value is text; ${env:" + name + "} takes it from the process environment"}
+	faults, doubts := expansion.Errors, expansion.Warnings
+	switch {
+	case mode == "env": // configVars judges these values, for whatever uses them
+		doubts = nil
+	case expansion.Empty != "" && mode == "":
+		faults = append(faults, k.name+" needs "+expansion.Empty+", which is empty")
+	case k.has("registered"):
+		faults = slices.Concat(faults, expansion.Broken, expansion.Exposed)
+	case mode == "": // it stays within this run
+		doubts = slices.Concat(doubts, expansion.Broken)
+	default:
+		doubts = slices.Concat(doubts, expansion.Broken, expansion.Exposed)
 	}
-	if expansion.Empty != "" && mode == "" {
-		expansion.Errors, expansion.Warnings = append(expansion.Errors, k.name+" needs "+expansion.Empty+", which is empty"), nil
-	}
-	for _, message := range expansion.Errors {
+	for _, message := range faults {
 		s.problems.Add(n.Position, "%s", message)
 	}
-	for _, message := range expansion.Warnings {
+	for _, message := range doubts {
 		s.config.Warnings.Add(n.Position, "%s", message)
 	}
 	s.config.Sensitive = append(s.config.Sensitive, expander.Sensitive()...)
 	s.config.FromEnvironment = append(s.config.FromEnvironment, expander.FromEnvironment()...)
-	return expansion.Text, len(expansion.Errors) == 0
+	return expansion.Text, len(faults) == 0
 }
 
-// firstVariable returns the name of the first ${NAME} in text, or "".
+// firstVariable returns the name of the first ${NAME} or ${sensitive:NAME} in text, or "".
 func firstVariable(text string) string {
 	for part := range vars.Scan(text) {
-		if part.Kind == vars.Variable {
+		if part.Kind == vars.Variable || part.Kind == vars.Sensitive {
 			return part.Name
 		}
 		if name := firstVariable(part.Default); name != "" {
@@ -85,14 +92,30 @@ func (s *scope) configVars() vars.Set {
 	if s.tree.Get("vars") == nil {
 		return set
 	}
-	k, _ := find(definitionKeys, "vars")
 	for _, field := range s.tree.Get("vars").Fields {
-		quiet := scope{resolver: &resolver{opts: s.opts, config: &Config{}}}
-		if text, ok := quiet.expand(field.Value, k); ok {
-			set[field.Key] = vars.Value{Text: text}
-		} else {
-			set[field.Key] = vars.Value{Unusable: "has no value: " + quiet.problems[0].Message}
+		expander := vars.Expander{LookupEnv: s.opts.LookupEnv}
+		expansion := expander.Expand(field.Value.Text, true)
+		value := vars.Value{Text: expansion.Text, Sensitive: len(expander.Sensitive()) > 0}
+		switch name := firstVariable(field.Value.Text); {
+		case len(expansion.Errors) > 0:
+			value = vars.Value{Unusable: "has no value: " + expansion.Errors[0]}
+		case name != "" && strings.Contains(value.Text, "${"):
+			value.Broken = fmt.Sprintf("refers to %[1]s at %[2]s, but the values of vars are not expanded; write the whole value, "+
+				"or ${env:%[1]s} to take the process environment's, or $${%[1]s} to keep it as text", name, field.Value.Position)
+		case len(expansion.Broken) > 0:
+			value.Broken = fmt.Sprintf("is set at %s, where %s", field.Value.Position, expansion.Broken[0])
 		}
+		set[field.Key] = value
 	}
 	return set
+}
+
+func (s *scope) brokenVars() map[string]string {
+	broken := map[string]string{}
+	for name, value := range s.configVars() {
+		if value.Broken != "" {
+			broken[name] = value.Broken
+		}
+	}
+	return broken
 }

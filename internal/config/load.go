@@ -59,7 +59,7 @@ type Config struct {
 	// Selected holds the services to act on, each with all that it inherits. Services has only the
 	// names and needs, but of every service in the file.
 	Selected []Service
-	// Sensitive holds values that came from sensitive Terraform outputs, and Notify's URLs and keys.
+	// Sensitive holds values that are secrets of the process environment or sensitive Terraform outputs, and Notify's URLs and keys.
 	Sensitive []string
 	// FromEnvironment lists the names that placeholders took from the process environment.
 	FromEnvironment []string
@@ -230,7 +230,7 @@ func (s *shaper) checkEnvironment(tree *document.Node, config *Config) {
 }
 
 // changeDefinition lists the keys that make no sense beside revision.
-var changeDefinition = []string{"template", "base", "image", "image_from", "ssm", "set_env", "unset_env"}
+var changeDefinition = []string{"template", "base", "image", "image_from", "ssm", "set_env", "set_env_file", "unset_env"}
 
 // overlay is merge for settings, where a key also displaces those that it excludes.
 func overlay(under, over *document.Node) *document.Node {

@@ -57,15 +57,20 @@ func (r *resolver) resolve(tree *document.Node) {
 }
 
 // decode fills into from n, with the variables that tree declares.
-func (r *resolver) decode(n, tree *document.Node, into interface{ noteImageContainers(*document.Node) }) {
+func (r *resolver) decode(n, tree *document.Node, into interface{ release() *Release }) {
 	if n.Get("image_from") != nil {
-		into.noteImageContainers(n)
+		into.release().noteImageContainers(n)
 		n = without(n, "image")
 	}
 	n = without(n, r.opts.unusedKeys()...)
 	s := scope{resolver: r, tree: tree}
 	s.decode(without(n, "notify", "schedules"), reflect.ValueOf(into).Elem(), key{})
+	if n.Get("vars") != nil {
+		into.release().BrokenVars = s.brokenVars()
+	}
 }
+
+func (r *Release) release() *Release { return r }
 
 // salvage decodes one key of tree as far as it can, and reports nothing.
 func (r *resolver) salvage(tree *document.Node, name string) (settings Settings) {
@@ -97,7 +102,7 @@ func (r *resolver) fleet(tree *document.Node, entries []*document.Node) {
 	scopes := make([]*document.Node, len(entries))
 	c.Services = make([]Service, len(entries))
 	for i, entry := range entries {
-		scopes[i] = overlay(overlay(only(tree, inherited...), entry), only(r.flags, inherited...))
+		scopes[i] = overlay(inherit(only(tree, inherited...), entry), only(r.flags, inherited...))
 		r.decode(only(entry, "name", "needs"), scopes[i], &c.Services[i])
 	}
 	if len(r.problems) > 0 {
@@ -111,11 +116,37 @@ func (r *resolver) fleet(tree *document.Node, entries []*document.Node) {
 	for _, i := range r.selection() {
 		var service Service
 		r.decode(scopes[i], scopes[i], &service)
+		service.SSM.Replaced = r.replacedPaths(tree, scopes[i], service.SSM.Paths)
 		r.noteSensitive(scopes[i])
 		r.checkTaskServices(entries[i], false)
 		c.Selected, chosen = append(c.Selected, service), append(chosen, entries[i])
 	}
 	r.checkFlagsFit(tree, chosen)
+}
+
+// inherit lays a service's entry over the shared settings. Its image does not displace image_from,
+// or an image that the other environment never ran would be released.
+func inherit(shared, entry *document.Node) *document.Node {
+	if entry.Get("image") == nil {
+		return overlay(shared, entry)
+	}
+	return merge(overlay(shared, entry), only(shared, "image_from"))
+}
+
+// replacedPaths lists the shared SSM paths that a service's own leave out. A flag replaces them on purpose.
+func (r *resolver) replacedPaths(shared, service *document.Node, own []SSMPath) (replaced []string) {
+	if !r.opts.Renders || r.flags.Get("ssm") != nil || service.Get("ssm") == nil {
+		return nil
+	}
+	for _, path := range r.salvage(merge(service, only(shared, "ssm")), "ssm").SSM.Paths {
+		isPath := func(other SSMPath) bool {
+			return strings.TrimSuffix(other.Path, "/") == strings.TrimSuffix(path.Path, "/")
+		}
+		if path.Path != "" && !slices.ContainsFunc(own, isPath) {
+			replaced = append(replaced, path.Path)
+		}
+	}
+	return replaced
 }
 
 // selection returns the indexes of the services that --service chose, in the file's order.

@@ -5,6 +5,7 @@
 // empty; "value" allows that too. With "declared" a name that only the process environment has stays
 // as typed, as in a template's command. "env" allows only ${env:NAME}, and "never" none.
 // The tag aws marks the name of something in AWS, which cannot hold another tool's placeholder.
+// The tag registered marks a value that goes into the task definition, and is held to a template's rules.
 // The tag positive refuses zero.
 package config
 
@@ -82,25 +83,32 @@ type Release struct {
 
 // Definition says what to release. A command that renders nothing does not read it.
 type Definition struct {
-	Template  Path              `key:"template" doc:"The task definition's template, in JSON or YAML."`
-	Literal   bool              `key:"literal" doc:"The template is already rendered: it has no placeholders."`
-	Base      string            `key:"base" aws:"" doc:"A registered revision to start from: current, latest or family:N."`
-	Revision  string            `key:"revision" aws:"" doc:"A registered revision to deploy as it is: family or family:N."`
-	Image     []string          `key:"image" aws:"" doc:"The app container's image, or CONTAINER=REF for any container."`
-	ImageFrom string            `key:"image_from" doc:"In place of image: another environment, whose serving images are taken by digest."`
-	Vars      map[string]string `key:"vars" expand:"env" doc:"Values for placeholders. --var and var files beat them."`
-	VarFile   []Path            `key:"var_file" doc:"Files of such values: dotenv, JSON, YAML, Terraform's or CDK's outputs, or a Terraform state, which may be an s3:// URL. The later wins."`
-	SSM       SSM               `key:"ssm" doc:"Parameters that become environment variables and secrets."`
-	SetEnv    map[string]string `key:"set_env" expand:"value" doc:"Variables of the app container, over both SSM and the template."`
-	UnsetEnv  []string          `key:"unset_env" doc:"Variables and secrets to remove from the app container."`
-	AppSpec   Path              `key:"appspec" doc:"A CodeDeploy AppSpec to use in place of the one built from the service."`
-	Hooks     Hooks             `key:"hooks" doc:"Lambda functions for CodeDeploy's lifecycle events."`
+	Template   Path              `key:"template" doc:"The task definition's template, in JSON or YAML."`
+	Literal    bool              `key:"literal" doc:"The template is already rendered: it has no placeholders."`
+	Base       string            `key:"base" aws:"" doc:"A registered revision to start from: current, latest or family:N."`
+	Revision   string            `key:"revision" aws:"" doc:"A registered revision to deploy as it is: family or family:N."`
+	Image      []string          `key:"image" aws:"" registered:"" doc:"The app container's image, or CONTAINER=REF for any container."`
+	ImageFrom  string            `key:"image_from" doc:"In place of image: another environment, whose serving images are taken by digest. It beats a service's own image."`
+	Vars       map[string]string `key:"vars" expand:"env" doc:"Values for placeholders. --var and var files beat them."`
+	VarFile    []Path            `key:"var_file" doc:"Files of such values: dotenv, JSON, YAML, or the outputs of Terraform, CDK or CloudFormation. One may be an s3:// URL. The later wins."`
+	SSM        SSM               `key:"ssm" doc:"Parameters that become environment variables and secrets."`
+	SetEnv     map[string]string `key:"set_env" expand:"value" registered:"" doc:"Variables of the app container, over both SSM and the template."`
+	SetEnvFile []Path            `key:"set_env_file" doc:"Dotenv files of more such variables, beneath set_env. The later wins."`
+	UnsetEnv   []string          `key:"unset_env" doc:"Variables and secrets to remove from the app container."`
+	AppSpec    Path              `key:"appspec" doc:"A CodeDeploy AppSpec to use in place of the one built from the service."`
+	Hooks      Hooks             `key:"hooks" doc:"Lambda functions for CodeDeploy's lifecycle events."`
+
+	// BrokenVars names those of Vars that no placeholder may use, and says why.
+	BrokenVars map[string]string
 }
 
 type SSM struct {
 	Paths      []SSMPath `key:"paths" doc:"Paths to read recursively. The later wins."`
 	Uppercase  bool      `key:"uppercase" doc:"Turn db/host into DB_HOST rather than db_host."`
 	Containers []string  `key:"containers" doc:"Containers that get the variables as well as the app container."`
+
+	// Replaced lists the shared paths that a service's own Paths leave out.
+	Replaced []string
 }
 
 // SSMPath may be written as its path alone.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/vars"
@@ -51,15 +52,37 @@ func Read(ctx context.Context, inspector *inspect.Inspector, target deploy.Targe
 	return live, nil
 }
 
+// WithoutAppImage gives the definition less the app's image, wherever it stands. In a template it would
+// be out of date after the next release. container names the app, and may be empty.
+func (l *Live) WithoutAppImage(container string) *taskdef.Input {
+	def, app := taskdef.Clone(l.Definition), revision.AppImage(l.Definition)
+	if named := revision.Container(def, container); named != nil {
+		app = aws.ToString(named.Image)
+	}
+	for i, c := range def.ContainerDefinitions {
+		if aws.ToString(c.Image) == app {
+			def.ContainerDefinitions[i].Image = nil
+		}
+	}
+	return def
+}
+
+// Images gives each container's image as CONTAINER=REF.
+func (l *Live) Images() (images []string) {
+	for _, c := range l.Definition.ContainerDefinitions {
+		images = append(images, aws.ToString(c.Name)+"="+aws.ToString(c.Image))
+	}
+	return images
+}
+
 // Warnings says what to look at before the template is committed.
 func (l *Live) Warnings() (warnings []string) {
-	secretive := regexp.MustCompile(`(?i)passw|secret|token|credential|(api|private|access)_?key`)
 	injected := tags.ReadInjected(l.Definition.Tags)
 	var suspects, fromSSM []string
 	for _, container := range l.Definition.ContainerDefinitions {
 		for _, variable := range container.Environment {
 			name := aws.ToString(variable.Name)
-			if secretive.MatchString(name) && aws.ToString(variable.Value) != "" {
+			if vars.IsSecret(name, aws.ToString(variable.Value)) {
 				suspects = append(suspects, name)
 			}
 			if injected.Origin(aws.ToString(container.Name), name) != "" {
@@ -94,9 +117,8 @@ const suggestions = `
 # Parameters that become environment variables, or secrets if they are SecureStrings.
 # ssm: {paths: [/%s/%s], uppercase: true}
 
-# How long the rollout may take, and how long to keep judging after it.
+# How long the rollout may take.
 # timeout: 15m
-# watch: 60s
 
 # Steps around the release.
 # before:                             # a failure leaves the service untouched
@@ -125,7 +147,7 @@ func (l *Live) Config(templatePath, container, assumeRole string) []byte {
 	set("codedeploy_application", l.Application)
 	set("codedeploy_group", l.Group)
 
-	fmt.Fprintf(&out, "\n# The task definition, written from %s. It may hold placeholders.\n", taskdef.Name(l.Revision))
+	fmt.Fprintf(&out, "\n# The task definition, written from %s. It may hold placeholders.\n# A release that names no image keeps the one that serves.\n", taskdef.Name(l.Revision))
 	set("template", templatePath)
 
 	out.WriteString("\n# The app container, which gets --image and the variables from SSM.\n")

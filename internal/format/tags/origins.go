@@ -33,6 +33,21 @@ func (o Origins) Variable(container, name string) string { return o[mark(contain
 // SetImage records an image as the variable with no name.
 func (o Origins) SetImage(container, origin string) { o.SetVariable(container, "", origin) }
 
+// SetImageGiven records that a container's image did not come from the template. replaced is the
+// template's own, if it had one. No variable's name can hold the = that sets these marks apart.
+func (o Origins) SetImageGiven(container, replaced string) {
+	o.SetVariable(container, "=", FromRelease)
+	o.SetVariable(container, "="+replaced, FromRelease)
+}
+
+// ImageGiven reports whether a release gave a container its image by --image, or kept the one that served.
+func (o Origins) ImageGiven(container string) bool { return o.Variable(container, "=") != "" }
+
+// ImageReplaced reports whether that image took the place of this one in the template.
+func (o Origins) ImageReplaced(container, image string) bool {
+	return o.Variable(container, "="+image) != ""
+}
+
 // SetVariable records an origin, if it is known.
 func (o Origins) SetVariable(container, name, origin string) {
 	if origin != "" {

@@ -49,6 +49,16 @@ type dotenvEntry struct {
 	typed string
 }
 
+// ParseDotenv is Parse for a file that can only be dotenv.
+func ParseDotenv(file string, data []byte) (Set, document.Problems) {
+	text, problems := document.Text(file, data)
+	if problems != nil {
+		return nil, problems
+	}
+	set, problems := parseDotenv(file, text)
+	return markBlank(set, file, text), problems
+}
+
 // parseDotenv reads NAME=value lines. It expands nothing: a $ stays as typed.
 func parseDotenv(file, text string) (Set, document.Problems) {
 	f := dotenvFile{set: Set{}, entries: map[string]dotenvEntry{}}
@@ -132,7 +142,7 @@ func (f *dotenvFile) review(name string) {
 				if known {
 					what = match[2]
 				}
-				value.Warning = fmt.Sprintf("refers to %s at %s, but a var file's values are not expanded; write the whole value, or put it in single quotes if the $ is meant", what, entry.at)
+				value.Broken = fmt.Sprintf("refers to %s at %s, but a var file's values are not expanded; write the whole value, or put it in single quotes if the $ is meant", what, entry.at)
 				break
 			}
 		}

@@ -27,7 +27,7 @@ export TITLE=two words PORT=1
 		"TITLE": {"two words PORT=1", "the whole rest of the line at f:12"},
 	} {
 		got, found := set[name]
-		if !found || got.Text != want[0] || !strings.Contains(got.Warning, want[1]) || want[1] == "" && got.Warning != "" {
+		if !found || got.Text != want[0] || !strings.Contains(got.Broken+got.Warning, want[1]) || want[1] == "" && got.Broken+got.Warning != "" {
 			t.Errorf("%s is %+v, want %q; %v", name, got, want, problems)
 		}
 	}

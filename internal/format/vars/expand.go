@@ -13,34 +13,6 @@ import (
 // maxNesting bounds placeholders within defaults and names.
 const maxNesting = 8
 
-// Value is what a name stands for.
-type Value struct {
-	Text string
-	// Tree is a list, a map or null, which is Unusable where text is wanted.
-	Tree      *document.Node
-	Sensitive bool
-	// Warning, if set, is what to say of a placeholder that uses the value.
-	Warning string
-	// Unusable, if set, says why using the name is an error.
-	Unusable string
-	// Missing says why AWS has no value, for a placeholder that has no default either.
-	Missing string
-	// Pending marks a value that has yet to be fetched.
-	Pending bool
-}
-
-// Set holds the variables of one source.
-type Set map[string]Value
-
-// SetOf makes a Set of plain text.
-func SetOf(texts map[string]string) Set {
-	set := make(Set, len(texts))
-	for name, text := range texts {
-		set[name] = Value{Text: text}
-	}
-	return set
-}
-
 // Expander substitutes placeholders. A value is never scanned again, so it stays the text it is.
 type Expander struct {
 	// Literal leaves every text as it is.
@@ -65,6 +37,10 @@ type Expansion struct {
 	// Empty names a placeholder without a default whose value was empty.
 	Empty            string
 	Errors, Warnings []string
+	// Broken and Exposed are for the caller to refuse, if Text is to be registered. Broken tells of
+	// values that their writers cannot have meant. Exposed tells of secrets, and of the job's own
+	// variables, that a bare ${NAME} took.
+	Broken, Exposed []string
 }
 
 // FromEnvironment lists the names that were taken from the process environment.
@@ -98,15 +74,15 @@ type expansion struct {
 
 func (x *expansion) fail(part Part, format string, args ...any) string {
 	x.Incomplete = true
-	if len(x.Errors) < document.MaxProblems {
-		x.Errors = append(x.Errors, fmt.Sprintf(format, args...))
-	}
+	addTo(&x.Errors, format, args...)
 	return part.Text
 }
 
-func (x *expansion) warn(format string, args ...any) {
-	if len(x.Warnings) < document.MaxProblems {
-		x.Warnings = append(x.Warnings, fmt.Sprintf(format, args...))
+func (x *expansion) warn(format string, args ...any) { addTo(&x.Warnings, format, args...) }
+
+func addTo(messages *[]string, format string, args ...any) {
+	if len(*messages) < document.MaxProblems {
+		*messages = append(*messages, fmt.Sprintf(format, args...))
 	}
 }
 
@@ -128,7 +104,7 @@ func (x *expansion) expand(text string, nesting int) string {
 }
 
 func whyMalformed(typed string) string {
-	const forms = "write ${NAME}, ${NAME:-default}, ${env:NAME}, ${ssm:/path}, ${cfn:STACK.OUTPUT} or ${secret:NAME}, and $${ for a literal ${"
+	const forms = "write ${NAME}, ${NAME:-default}, ${env:NAME}, ${sensitive:NAME}, ${ssm:/path}, ${cfn:STACK.OUTPUT} or ${secret:NAME}, and $${ for a literal ${"
 	switch {
 	case document.ClosingBrace(typed) < 0:
 		return "a ${ is never closed; " + forms
@@ -156,6 +132,7 @@ func (x *expansion) substitute(part Part, nesting int) string {
 		x.reviewLeft(part.Name)
 		return part.Text
 	case value.Text == "" && part.HasDefault:
+		x.reviewDefault(part)
 		return x.expand(part.Default, nesting+1)
 	case value.Missing != "":
 		return x.fail(part, "%s", value.Missing)
@@ -165,12 +142,27 @@ func (x *expansion) substitute(part Part, nesting int) string {
 		x.Empty = part.Name
 	case value.Sensitive:
 		x.isSensitive = true
-		remember(&x.sensitive, value.Text)
+		remember(&x.sensitive, secretsIn(value.Text)...)
+	}
+	if value.Broken != "" {
+		addTo(&x.Broken, "%s %s", part.Text, value.Broken)
 	}
 	if x.written += len(value.Text); x.written > document.MaxBytes {
 		return x.fail(part, "the values of the placeholders exceed the limit of %d MiB", document.MaxBytes>>20)
 	}
 	return value.Text
+}
+
+// reviewDefault finds a default that may only be taken because a var file is blank.
+func (x *expansion) reviewDefault(part Part) {
+	if _, declared := x.declared(part.Name); declared || part.Kind != Variable && part.Kind != Sensitive {
+		return
+	}
+	for _, set := range x.Declared {
+		if file := set.BlankFile(); file != "" {
+			addTo(&x.Broken, "the placeholder of %s falls back to its default while %s holds no variables, as a failed export leaves it; if that is meant, leave the file out or make it a # comment", part.Name, file)
+		}
+	}
 }
 
 // reviewLeft speaks up where a name that is left for the container may have been meant for us.
@@ -197,24 +189,42 @@ func (x *expansion) lookup(part *Part, nesting int) (Value, bool) {
 		return x.ask(x.StackOutput, part, nesting)
 	case Secret:
 		return x.ask(x.Secret, part, nesting)
+	case Environment:
+		return x.fromProcess(*part)
+	case Sensitive:
+		value, found := x.declared(part.Name)
+		value.Sensitive = true
+		return value, found
 	}
-	if part.Kind == Variable {
-		if value, found := x.declared(part.Name); found || x.shared {
-			return value, found
-		}
+	value, found := x.declared(part.Name)
+	if !found && !x.shared {
+		return x.fromProcess(*part)
 	}
+	if value.Guarded && value.Text+value.Unusable != "" && !isARN(value.Text) {
+		addTo(&x.Exposed, "${%[1]s} is a sensitive Terraform output, and "+plainText+"; move it to secrets, or write ${sensitive:%[1]s} if that is meant", part.Name)
+	}
+	return value, found
+}
+
+const plainText = "anyone who may describe the task or its definition would see it"
+
+func (x *expansion) fromProcess(part Part) (Value, bool) {
 	text, found := x.lookupEnv(part.Name)
-	if text != "" || found && !part.HasDefault {
-		remember(&x.fromEnvironment, part.Name)
+	if !found || text == "" && part.HasDefault {
+		return Value{}, found
 	}
-	if found && text == "" && !part.HasDefault {
-		x.warn("%s is empty in the process environment", part.Name)
+	remember(&x.fromEnvironment, part.Name)
+	value := Value{Text: text, Sensitive: IsSecret(part.Name, text)}
+	switch {
+	case text == "":
+		value.Broken = fmt.Sprintf("is empty in the process environment, as an unset variable or secret of the pipeline is; write %s:-} if it may be empty", strings.TrimSuffix(part.Text, "}"))
+	case part.Kind == Environment:
+	case value.Sensitive:
+		addTo(&x.Exposed, "${%[1]s} takes a secret from the process environment, and "+plainText+"; move it to secrets, or write ${env:%[1]s} if that is meant", part.Name)
+	case slices.Contains([]string{"PATH", "HOME", "USER", "PWD"}, part.Name):
+		addTo(&x.Exposed, "${%[1]s} takes the job's own %[1]s, and not the container's; write the value in full, or ${env:%[1]s} if that is meant", part.Name)
 	}
-	if part.Kind == Variable && text != "" && looksSecret(part.Name, text) {
-		return Value{Text: text, Sensitive: true, Warning: fmt.Sprintf("takes what may be a secret from the process environment, and anyone who may read the task "+
-			"definition will see it; prefer secrets, or write ${env:%[1]s} if it is meant, or $${%[1]s} to keep it as text", part.Name)}, true
-	}
-	return Value{Text: text}, found
+	return value, true
 }
 
 // ask looks a name up in AWS, once the placeholders within the name have their values.
@@ -239,6 +249,7 @@ func (x *expansion) absorb(inner Expansion) {
 	for _, message := range inner.Warnings {
 		x.warn("%s", message)
 	}
+	x.Broken = append(x.Broken, inner.Broken...) // not Exposed: the name itself is never registered
 }
 
 // declared also gives Terraform's ${var.image} the variable "image".
@@ -267,6 +278,8 @@ func (e *Expander) whyUndefined(part Part) string {
 		return fmt.Sprintf("SSM has no parameter %s", part.Name)
 	case Environment:
 		return fmt.Sprintf("%s is not set in the process environment; export it before the command", part.Name)
+	case Sensitive:
+		return fmt.Sprintf("no var file has %s; pass Terraform's outputs with --var-file", part.Name)
 	}
 	message := fmt.Sprintf("${%[1]s} is not defined; pass --var %[1]s=..., or write $${%[1]s} to keep it as text", part.Name)
 	// Each suggestion reads every name, so only the first few errors get one.
@@ -281,9 +294,11 @@ func (e *Expander) whyUndefined(part Part) string {
 	return message + document.Suggest(part.Name, names)
 }
 
-func remember(set *map[string]bool, member string) {
+func remember(set *map[string]bool, members ...string) {
 	if *set == nil {
 		*set = map[string]bool{}
 	}
-	(*set)[member] = true
+	for _, member := range members {
+		(*set)[member] = true
+	}
 }

@@ -18,17 +18,30 @@ func Load(path string) (Set, document.Problems) {
 	return Parse(path, data)
 }
 
-// Parse reads dotenv, flat JSON or YAML, `terraform output -json`, a Terraform state or
-// `cdk deploy --outputs-file`, told apart by content. No problem quotes a value, which may be a secret.
+// Parse reads dotenv, flat JSON or YAML, or the outputs of Terraform, CDK or CloudFormation, told apart
+// by content. No problem quotes a value, which may be a secret.
 func Parse(name string, data []byte) (Set, document.Problems) {
 	text, problems := document.TextUpTo(name, data, MaxStateBytes)
 	if problems != nil {
 		return nil, problems
 	}
-	if set, problems, isState := parseState(name, text); isState {
-		return set, problems
+	set, problems, isState := parseState(name, text)
+	if !isState {
+		set, problems = parseVariables(name, text)
 	}
-	if len(data) > document.MaxBytes {
+	return markBlank(set, name, text), problems
+}
+
+// markBlank tells a file that a failed export left from one whose comments show that it is meant to be empty.
+func markBlank(set Set, name, text string) Set {
+	if start := strings.TrimLeft(text, " \t\n-{}"); set != nil && len(set) == 0 && !strings.HasPrefix(start, "#") && !strings.HasPrefix(start, "/") {
+		set[blankMark] = Value{Text: name}
+	}
+	return set
+}
+
+func parseVariables(name, text string) (_ Set, problems document.Problems) {
+	if len(text) > document.MaxBytes {
 		problems.Add(document.Position{File: name}, "is larger than the limit of %d MiB, and is no Terraform state", document.MaxBytes>>20)
 		return nil, problems
 	}
@@ -36,6 +49,9 @@ func Parse(name string, data []byte) (Set, document.Problems) {
 		return parseDotenv(name, text)
 	}
 	root, problems := document.ParseText(name, text)
+	if stacks := describedStacks(root); stacks != nil {
+		return stackOutputs(stacks), problems
+	}
 	switch {
 	case root != nil && root.Kind == document.Map:
 	case root != nil && root.Kind == document.Null:
@@ -49,6 +65,8 @@ func Parse(name string, data []byte) (Set, document.Problems) {
 		return nil, problems
 	}
 	switch {
+	case len(root.Fields) == 1 && root.Get("format_version") != nil: // terraform show -json found no state
+		return Set{}, problems
 	case all(root.Fields, isTerraformOutput):
 		return terraformOutputs(root), problems
 	case all(root.Fields, func(value *document.Node) bool { return value.Kind == document.Map }):
@@ -88,11 +106,50 @@ func terraformOutputs(root *document.Node) Set {
 	for _, output := range root.Fields {
 		value := valueOf(output.Value.Get("value"))
 		if strings.EqualFold(output.Value.TextOf("sensitive"), "true") {
-			value.Sensitive, value.Warning = true, "is a sensitive Terraform output, and anyone who may read the task definition will see it; prefer secrets"
+			value.Sensitive, value.Guarded = true, true
 		}
 		set[output.Key] = value
 	}
 	return set
+}
+
+// describedStacks gives what `aws cloudformation describe-stacks` prints the form of CDK's outputs. A
+// --query may have cut that down to a stack or its outputs. For any other file it gives nil.
+func describedStacks(root *document.Node) *document.Node {
+	allHave := func(items []*document.Node, key string) bool {
+		return len(items) > 0 && !slices.ContainsFunc(items, func(item *document.Node) bool { return !item.Get(key).IsScalar() })
+	}
+	converted := &document.Node{Kind: document.Map}
+	add := func(stack string, described []*document.Node) {
+		outputs := &document.Node{Kind: document.Map}
+		for _, output := range described {
+			if value := output.Get("OutputValue"); value != nil {
+				outputs.Fields = append(outputs.Fields, document.Field{Position: output.Position, Key: output.TextOf("OutputKey"), Value: value})
+			}
+		}
+		if len(outputs.Fields) > 0 {
+			converted.Set(stack, outputs)
+		}
+	}
+	var stacks []*document.Node
+	switch {
+	case root == nil:
+		return nil
+	case allHave(root.Items, "OutputKey"):
+		add("", root.Items)
+	case allHave(root.ItemsOf("Outputs"), "OutputKey"):
+		stacks = []*document.Node{root}
+	case allHave(root.Items, "StackName"):
+		stacks = root.Items
+	case allHave(root.ItemsOf("Stacks"), "StackName"):
+		stacks = root.ItemsOf("Stacks")
+	default:
+		return nil
+	}
+	for _, stack := range stacks {
+		add(stack.TextOf("StackName"), stack.ItemsOf("Outputs"))
+	}
+	return converted
 }
 
 // stackOutputs gives each output as NAME, and as STACK.NAME for when stacks disagree.

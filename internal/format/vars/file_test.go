@@ -26,6 +26,18 @@ var files = map[string]struct {
 		`{"a": {"sensitive": false, "type": "number", "value": 5}, "b": {"type": ["list", "string"], "value": []}}`,
 		map[string]string{"a": "5", "b": "!a list"},
 	},
+	"terraform show": {
+		`{"format_version": "1.0", "terraform_version": "1.9.0", "values": {"outputs": {"a": {"sensitive": false, "value": "1"}}, "root_module": {}}}`,
+		map[string]string{"a": "1"},
+	},
+	"describe-stacks": {
+		`{"Stacks": [{"StackName": "One", "Outputs": [{"OutputKey": "Url", "OutputValue": "1"}, {"OutputKey": "Own", "OutputValue": "o"}]},
+			{"StackName": "Two", "Outputs": [{"OutputKey": "Url", "OutputValue": "2"}]}, {"StackName": "None"}]}`,
+		map[string]string{"Own": "o", "Url": "!stacks One and Two", "Two.Url": "2"},
+	},
+	"one stack, as YAML":  {"StackName: One\nOutputs:\n- {OutputKey: Url, OutputValue: '1'}", map[string]string{"Url": "1", "One.Url": "1"}},
+	"a stack's outputs":   {`[{"OutputKey": "Url", "OutputValue": "1"}]`, map[string]string{"Url": "1"}},
+	"their keys as names": {`{"Stacks": "two", "values": "three", "format_version": "4"}`, map[string]string{"Stacks": "two", "values": "three"}},
 	"CDK": {
 		`{"One": {"Same": "s", "Url": "1"}, "Two": {"Same": "s", "Url": "2"}}`,
 		map[string]string{"Same": "s", "Url": "!stacks One and Two", "One.Url": "1", "Two.Url": "2"},
@@ -48,8 +60,9 @@ func TestParseReads(t *testing.T) {
 }
 
 var badFiles = map[string]string{
-	"A=1\nB=\"secret\n":           "f:2: the value of B has a quote that is never closed",
-	"A='x\ny'\nB='se'cret\n":      "f:3: the value of B goes on after its closing quote",
+	"A=1\nB=\"secret\n":      "f:2: the value of B has a quote that is never closed",
+	"A='x\ny'\nB='se'cret\n": "f:3: the value of B goes on after its closing quote",
+	`{"format_version": "1.2", "terraform_version": "1.9.0", "planned_values": {}}`: "f: is a Terraform plan",
 	"A=1\nsecret\n":               "f:2: expected NAME=value",
 	"secret\nA=1\n":               "f:1: expected NAME=value",
 	"A=1\n\nA=secret\n":           "f:3: duplicate name A; line 1",

@@ -15,6 +15,7 @@ const (
 	Literal     Kind = iota
 	Variable         // ${NAME}
 	Environment      // ${env:NAME}
+	Sensitive        // ${sensitive:NAME}
 	Parameter        // ${ssm:/path}
 	StackOutput      // ${cfn:STACK.OUTPUT}
 	Secret           // ${secret:NAME}
@@ -74,6 +75,8 @@ func placeholder(typed string) Part {
 	case IsName(part.Name):
 	case source == "env" && IsName(name):
 		part.Kind, part.Name = Environment, name
+	case source == "sensitive" && IsName(name):
+		part.Kind, part.Name = Sensitive, name
 	case source == "ssm" && name != "":
 		part.Kind, part.Name = Parameter, name
 	case source == "cfn" && !isShellModifier(name):

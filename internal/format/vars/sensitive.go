@@ -22,27 +22,54 @@ func (s Set) Sensitive() (values []string) {
 	return slices.DeleteFunc(values, func(text string) bool { return len(text) < shortestUnused })
 }
 
-// Suspects lists the values of a process environment whose names say that they are secrets.
+// Suspects lists the secrets of a process environment.
 func Suspects(environ []string) (values []string) {
 	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); len(value) >= shortestUnused && looksSecret(name, value) {
-			values = append(values, value)
+		if name, value, _ := strings.Cut(entry, "="); len(value) >= shortestUnused && IsSecret(name, value) {
+			values = append(values, secretsIn(value)...)
 		}
 	}
 	return values
 }
 
-var secretName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i:(token|secret|password|passwd|_pass|key)s?)([^A-Za-z]|$)|([Tt]oken|[Ss]ecret|[Pp]assword|[Kk]ey)[A-Z]`)
+var secretGrammar = sync.OnceValue(func() (g struct{ wordStart, name, about, amount, password *regexp.Regexp }) {
+	const secret = `(token|secret|password|passwd|passphrase|_pass|_pwd|(^|_|api|access|secret|private|license|master)key|credential)`
+	g.wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+	g.name = regexp.MustCompile(secret + `s?([^a-z]|$)`)
+	g.about = regexp.MustCompile(`(_(arn|name|path|prefix|file|dir|url|uri|endpoint|host|region|header|type|ttl|expiry)|` +
+		`(^|_)(key_id|(public|publishable|partition|sort|cache|object|s3|kms)_key))$`)
+	g.amount = regexp.MustCompile(secret + `(s|[^a-z].*)$`)
+	g.password = regexp.MustCompile(`://[^\s/?#:@]*:([^\s/?#]+)@`)
+	return g
 })
 
-// looksSecret reports whether a variable's name says that it holds a secret. One that only says
-// where a secret is kept, as DB_SECRET_ARN does, holds none.
-func looksSecret(name, value string) bool {
-	refers := slices.ContainsFunc([]string{"_ARN", "_NAME", "_PATH", "_PREFIX"}, func(suffix string) bool {
-		return strings.HasSuffix(strings.ToUpper(name), suffix)
-	})
-	return secretName().MatchString(name) && !refers && !strings.HasPrefix(value, "arn:")
+// IsSecret reports whether a variable holds a secret: its name says so, or its value has a URL with a
+// password. One that only says something about a secret, as DB_SECRET_ARN or TOKEN_TTL does, holds none.
+func IsSecret(name, value string) bool {
+	g := secretGrammar()
+	if g.password.MatchString(value) {
+		return true
+	}
+	name = strings.ToLower(strings.NewReplacer("-", "_", ".", "_").Replace(g.wordStart.ReplaceAllString(name, "${1}_$2")))
+	switch {
+	case value == "", isARN(value), strings.EqualFold(value, "true"), strings.EqualFold(value, "false"):
+		return false
+	case strings.Trim(value, "0123456789") == "" && len(value) < shortestUnused && g.amount.MatchString(name): // MAX_TOKENS=4096
+		return false
+	}
+	return g.name.MatchString(name) && !g.about.MatchString(name)
+}
+
+func isARN(value string) bool { return strings.HasPrefix(value, "arn:") }
+
+// secretsIn gives a secret, and the password of a URL in it, which an app may print alone. A password
+// that is also the user's or the scheme's name would garble other text.
+func secretsIn(value string) []string {
+	match := secretGrammar().password.FindStringSubmatch(value)
+	if match == nil || len(match[1]) < shortestUnused || strings.Count(value, match[1]) > 1 {
+		return []string{value}
+	}
+	return []string{value, match[1]}
 }
 
 // Mask hides values in a message, as they are and as %q spells them.

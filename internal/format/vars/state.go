@@ -27,19 +27,32 @@ type stateFile struct {
 		Type string `json:"type"`
 	} `json:"backend"`
 	EncryptionVersion string `json:"encryption_version"`
+
+	// The rest is what `terraform show -json` prints.
+	FormatVersion    string `json:"format_version"`
+	TerraformVersion string `json:"terraform_version"`
+	Values           struct {
+		Outputs json.RawMessage `json:"outputs"`
+	} `json:"values"`
+	PlannedValues *struct{} `json:"planned_values"`
 }
 
-// parseState reads the outputs of a Terraform or OpenTofu state, if text is one.
+// parseState reads the outputs of a Terraform or OpenTofu state, as stored or as shown, if text is one.
 func parseState(name, text string) (set Set, problems document.Problems, isState bool) {
 	const currentVersion = 4.0
-	if !strings.Contains(text, `"version"`) && !strings.Contains(text, `"lineage"`) {
+	if !strings.Contains(text, `"version"`) && !strings.Contains(text, `"lineage"`) && !strings.Contains(text, `"format_version"`) {
 		return nil, nil, false
 	}
 	var state stateFile
 	at := document.Position{File: name}
 	syntax, damaged := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &state))
 	version, numbered := state.Version.(float64)
+	shown := state.FormatVersion != "" && state.TerraformVersion != ""
 	switch {
+	case shown && state.PlannedValues != nil:
+		problems.Add(at, "is a Terraform plan, whose outputs do not exist yet; apply it, and pass the result of terraform output -json")
+	case shown:
+		set, problems = stateOutputs(name, text, string(state.Values.Outputs))
 	case damaged && strings.Contains(text, `"terraform_version"`) && strings.Contains(text, `"serial"`):
 		at.Line = 1 + strings.Count(strings.TrimRight(text[:syntax.Offset], "\n"), "\n")
 		problems.Add(at, "this Terraform state is cut short, or is not valid JSON here; fetch it again with terraform state pull")
