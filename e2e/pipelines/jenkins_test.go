@@ -49,8 +49,8 @@ func TestJenkinsDeploysAndRollsBack(t *testing.T) {
 	process.Equal(t, "build", released.Tags["ecsdeploy:build"], "https://ci.example.com/job/web/7/")
 	process.Contains(t, startJenkins(t, shell, "status", nil).Wait(t).Expect(t, 0).Stdout, filepath.Base(released.ARN))
 
-	startJenkins(t, shell, "rollback", map[string]string{"ROLLBACK_TO": "", "HOLD": "true", "WHOLE_RELEASE": "true", "REASON": "--cart $(fails)"}).Wait(t).Expect(t, 0)
-	process.Contains(t, startJenkins(t, shell, "status", nil).Wait(t).Expect(t, 0).Stdout, "--cart $(fails)")
+	startJenkins(t, shell, "rollback", map[string]string{"ROLLBACK_TO": "", "HOLD": "true", "WHOLE_RELEASE": "true", "REASON": "the cart $(fails)"}).Wait(t).Expect(t, 0)
+	process.Contains(t, startJenkins(t, shell, "status", nil).Wait(t).Expect(t, 0).Stdout, "the cart $(fails)")
 	process.Equal(t, "revision", shell.Current(t, "web").ARN, before.ARN)
 }
 

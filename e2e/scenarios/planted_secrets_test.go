@@ -27,7 +27,7 @@ func TestASecretFromAnySourceReachesNoOutput(t *testing.T) {
 			leak += " planted-" + source
 		}
 		w.AddWeb(sim.ServiceSpec{}, nil)
-		w.Env.Environ = append(w.Env.Environ, "UNUSED_TOKEN=planted-in-job", "API_TOKEN=planted-by-env", "DB_TOKEN="+inCrashLog, "CACHE_KEY=us-east-1", "PROJECT_KEY=shop/web")
+		w.Env.Environ = append(w.Env.Environ, "UNUSED_TOKEN=planted-in-job", "API_TOKEN=planted-by-env", "DB_TOKEN="+inCrashLog, "REGION_TOKEN=us-east-1", "PROJECT_KEY=shop/web")
 		w.Env.Shell = func(_ context.Context, command step.Command, output io.Writer) (int, error) {
 			fmt.Fprintln(output, leak)
 			return strings.Count(command.Script, "fail"), nil

@@ -85,7 +85,7 @@ func (c *command) help(style report.Style) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Usage: %s\n\n%s\n\nExamples:\n", c.usage(), description)
 	for _, example := range c.examples {
-		fmt.Fprintf(&out, "  %s\n", example)
+		fmt.Fprintf(&out, "  %s\n", breakExample(example, style.Width))
 	}
 	if len(c.flags) == 0 {
 		return style.Fit(out.String())
@@ -103,6 +103,20 @@ func (c *command) help(style report.Style) string {
 	}
 	out.WriteString("\nA flag beats its variable (ECSDEPLOY_OUTPUT for --output), which beats the config file.\n")
 	return style.Fit(out.String())
+}
+
+// breakExample breaks a command before a flag, in a way that a shell joins again.
+func breakExample(example string, width int) string {
+	parts := strings.Split(example, " --")
+	lines := []string{parts[0]}
+	for _, part := range parts[1:] {
+		if last := &lines[len(lines)-1]; width == 0 || len("  "+*last+" --"+part+` \`) <= width {
+			*last += " --" + part
+		} else {
+			lines = append(lines, "  --"+part)
+		}
+	}
+	return strings.Join(lines, " \\\n  ")
 }
 
 func (f *flag) typed() string { return strings.TrimSpace("--" + f.name + " " + f.value) }

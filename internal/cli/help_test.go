@@ -12,7 +12,7 @@ func TestHelpFitsATerminalAndListsEachFlagOnce(t *testing.T) {
 	for _, c := range commands() {
 		help := c.help(report.Style{Width: 80})
 		for line := range strings.SplitSeq(help, "\n") {
-			if utf8.RuneCountInString(line) > 80 && !strings.Contains(line, "ecsdeploy "+c.name+" ") {
+			if utf8.RuneCountInString(line) > 80 {
 				t.Errorf("%s: this is too long: %s", c.name, line)
 			}
 		}

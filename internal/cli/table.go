@@ -72,10 +72,14 @@ func (p *pageTable) writeTo(w io.Writer) {
 	}
 }
 
-// fitted takes each optional column in turn, if there is still room for it.
+// fitted takes each optional column in turn, if it says something and there is still room for it.
 func (p *pageTable) fitted() table {
 	leftOut := p.optional
 	for _, heading := range p.optional {
+		column := slices.Index(p.rows[0], heading)
+		if p.style.Width > 0 && !slices.ContainsFunc(p.rows[1:], func(cells []string) bool { return cells[column] != "-" }) {
+			continue
+		}
 		fewer := slices.DeleteFunc(slices.Clone(leftOut), func(other string) bool { return other == heading })
 		if !slices.ContainsFunc(p.without(fewer).lines(), func(line string) bool { return !p.fits(strings.TrimRight(line, " ")) }) {
 			leftOut = fewer

@@ -65,7 +65,7 @@ func (s *Secrets) AddVariables(variables map[string]string) {
 	}
 }
 
-// Keep has names, images and commands stay whole, as ARNs do. A variable such as CACHE_KEY may hold
+// Keep has names, images and commands stay whole, as ARNs do. A variable such as PROJECT_KEY may hold
 // a part of one, and a script or a person needs them as they are.
 func (s *Secrets) Keep(names ...string) {
 	s.mu.Lock()

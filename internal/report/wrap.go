@@ -17,9 +17,10 @@ type Style struct {
 	Width int
 }
 
-// wordPattern finds a word with the spaces before it. A command counts as one word, so that it can be pasted.
+// wordPattern finds a word with the spaces before it. A command, or code in backticks, counts as one
+// word, so that it can be pasted.
 var wordPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(` *(?:\S*\b(?:ecsdeploy|aws [a-z0-9-]+) [a-z-]+ --.*?(?:[,;.\x60](?: |$)|$)|[^ ]+)`)
+	return regexp.MustCompile(` *(?:\S*\b(?:ecsdeploy|aws [a-z0-9-]+) [a-z-]+ --.*?(?:[,;.\x60](?: |$)|$)|\S*\x60[^\x60]*\x60\S*|[^ ]+)`)
 })
 
 // Wrap breaks one line between words, for a column that begins indent from the left. A word that is

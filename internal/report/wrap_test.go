@@ -10,11 +10,12 @@ import (
 func TestFit(t *testing.T) {
 	for text, want := range map[string]string{
 		"short  enough": "short  enough",
-		"these words are too many for one line of forty":              "these words are too many for one line of\nforty",
-		"  cause  the rest stands under the last of its columns":      "  cause  the rest stands under the last\n         of its columns",
-		"see arn:aws:ecs:us-east-1:123456789012:service/shop/web now": "see\narn:aws:ecs:us-east-1:123456789012:service/shop/web\nnow",
-		"run `ecsdeploy wait --cluster shop --service web` to see it": "run\n`ecsdeploy wait --cluster shop --service web`\nto see it",
-		"  ecsdeploy rollback --cluster shop --service web --again":   "  ecsdeploy rollback --cluster shop --service web --again",
+		"these words are too many for one line of forty":                "these words are too many for one line of\nforty",
+		"  cause  the rest stands under the last of its columns":        "  cause  the rest stands under the last\n         of its columns",
+		"see arn:aws:ecs:us-east-1:123456789012:service/shop/web now":   "see\narn:aws:ecs:us-east-1:123456789012:service/shop/web\nnow",
+		"run `ecsdeploy wait --cluster shop --service web` to see it":   "run\n`ecsdeploy wait --cluster shop --service web`\nto see it",
+		"to move the rule too, please add `- rule: nightly`, and rerun": "to move the rule too, please add\n`- rule: nightly`, and rerun",
+		"  ecsdeploy rollback --cluster shop --service web --again":     "  ecsdeploy rollback --cluster shop --service web --again",
 	} {
 		equal(t, want, Style{Width: 40}.Fit(text))
 		equal(t, text, Style{}.Fit(text))
