@@ -157,14 +157,15 @@ func TestEveryWarningReachesTheResultTheSummaryAndTheMessage(t *testing.T) {
 		messageHolds(w, server.Slack()[0], ":white_check_mark: *deploy released*")
 
 		w.Run("hold --reason stocktaking").Exits(0)
-		w.Config("notify: [{slack: '${env:SLACK}'}, {webhook: '${env:HOOK}'}, {webhook: "+server.URL+"/gone}]", "vars: {A: '${B}'}")
-		w.Deploy("3", "--dry-run").Exits(0).Warns("stays as typed")
+		w.Config("notify: [{slack: '${env:SLACK}'}, {webhook: '${env:HOOK}'}, {webhook: "+server.URL+"/gone}]", "required_version: '>=0.1'")
+		w.AddToApp(`"environment": {"A": "{{ .B }}"}`)
+		w.Deploy("3", "--dry-run").Exits(0).Warns("required_version")
 		w.File("summary", "")
 		ended := w.Deploy("3", "--override-hold").Released("3").WarnsOnce("the message to the webhook failed")
-		for _, warning := range []string{"stocktaking", "stays as typed"} {
+		for _, warning := range []string{"stocktaking", "required_version", "as typed"} {
 			ended.WarnsOnce(warning)
 			w.Holds(summary(), warning, "the message to the webhook failed")
-			messageHolds(w, server.Slack()[len(server.Slack())-1], ":warning: *deploy released, with 2 warnings*", warning)
+			messageHolds(w, server.Slack()[len(server.Slack())-1], ":warning: *deploy released, with 3 warnings*", warning)
 			messageHolds(w, server.Webhook()[len(server.Webhook())-1]["warnings"], warning)
 		}
 	})
@@ -181,5 +182,17 @@ func TestNewRelicMarksWhatServesFromWhenItBeganTo(t *testing.T) {
 		marker := server.NewRelic()[1]
 		messageHolds(w, marker, "Version:shop/web:2 ", "Commit:c0ffee2", "shop/web:3-crash failed")
 		w.Within(5*time.Second, "the revert", time.UnixMilli(marker.Timestamp), w.Web.Truth().Last().StoppedAt)
+	})
+}
+
+func TestATemplatesWarningConcernsOnlyItsServices(t *testing.T) {
+	simtest.Run(t, sim.Options{}, func(w *simtest.World) {
+		w.Cloud.AddService(sim.ServiceSpec{Name: "web"})
+		w.Cloud.AddService(sim.ServiceSpec{Name: "api"})
+		w.AddToApp(`"environment": {"A": "{{ .B }}"}`)
+		w.Config("cluster: shop", "services: [{name: web, template: web.json}, {name: api, base: current}]")
+		ended := w.Run("deploy --image shop/web:2 --output json").Exits(0)
+		messageHolds(w, ended.Field("services.0.warnings"), "as typed")
+		ended.Has("services.1.service", "api").Has("services.1.warnings", nil)
 	})
 }

@@ -33,7 +33,7 @@ func TestASecretFromAnySourceReachesNoOutput(t *testing.T) {
 			return strings.Count(command.Script, "fail"), nil
 		}
 		w.File("outputs.json", `{"dsn": {"sensitive": true, "type": "string", "value": "planted-in-output"}}`)
-		w.AddToApp(`"environment": {"A": "${env:API_TOKEN}", "B": "${MY_SECRET}", "C": "${DB_PASSWORD}", "D": "postgres://shop:planted-in-url@db"}`)
+		w.AddToApp(`"environment": {"A": "${env:API_TOKEN}", "B": "${MY_SECRET}", "C": "${DB_PASSWORD}", "S": "${sensitive:dsn}", "D": "postgres://shop:planted-in-url@db"}`)
 		w.Config(notifyAll, "var_file: outputs.json", "vars: {DB_PASSWORD: planted-in-vars}", "set_env: {SIGNING_KEY: planted-in-config}", "before: [{shell: prints}]")
 		summary := onGitHub(w)
 

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -70,7 +71,7 @@ func TestDiffComparesWithWhatServesAndNotWithWhatIsInFlight(t *testing.T) {
 func TestDiffHidesASensitiveValueAndTheOneItReplaces(t *testing.T) {
 	inAccount(t, func(w *simtest.World) {
 		w.Cloud.AddService(sim.ServiceSpec{Name: "web", TaskDefinition: w.Cloud.Register(sim.Definition{Family: "web", Env: map[string]string{"A": "old-password"}})})
-		w.File("web.yaml", loose)
+		w.File("web.yaml", strings.Replace(loose, "${A:-a}", "${sensitive:A}", 1))
 		w.File("outputs.json", `{"A": {"sensitive": true, "type": "string", "value": "new-password"}}`)
 		for _, output := range []string{"text", "json"} {
 			out := w.Run("diff --template web.yaml --var-file outputs.json --output " + output + onWeb).Exits(0).OnlyReads()

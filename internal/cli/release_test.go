@@ -87,7 +87,7 @@ func TestDryRunsWriteNothing(t *testing.T) {
 	inShop(t, sim.ServiceSpec{}, func(w *simtest.World) {
 		w.File("ecsdeploy.yaml", "cluster: shop\nservice: web\ntemplate: web.json\nbefore: [{shell: ./migrate}]")
 		w.File("tf.json", `{"token": {"sensitive": true, "type": "string", "value": "hunter2"}}`)
-		w.File("web.json", strings.Replace(webTemplate, `"memory": 512`, `"memory": 512, "environment": {"TOKEN": "${token}"}`, 1))
+		w.File("web.json", strings.Replace(webTemplate, `"memory": 512`, `"memory": 512, "environment": {"TOKEN": "${sensitive:token}"}`, 1))
 		out := w.Run("deploy --dry-run --var-file tf.json").Exits(0)
 		w.Holds(out.Stdout, "- containerDefinitions[app].image: shop/web:1\n+ containerDefinitions[app].image: shop/web:2\n", "[TOKEN]: ***", "./migrate")
 		out.NeverSays("hunter2")

@@ -37,12 +37,12 @@ func (s *Secrets) isSecret(name, value string) bool {
 	if name == "" {
 		return len(s.valuesIn(value, shortestMasked)) > 0
 	}
-	return len(s.valuesIn(value, 1)) > 0 || value != "" && namesSecret(name, value)
+	return len(s.valuesIn(value, 1)) > 0 || namesSecret(name, value)
 }
 
-// namesSecret goes by the name alone, however short the value is.
+// namesSecret leaves out a URL's password, which is masked alone.
 func namesSecret(name, value string) bool {
-	return !strings.HasPrefix(value, "arn:") && len(vars.Suspects([]string{name + "=a value of some length"})) > 0
+	return vars.IsSecret(name, strings.ReplaceAll(value, "://", ""))
 }
 
 // Diff returns changes as escaped lines that begin with - and +. It masks nothing: HideChanges does.
