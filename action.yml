@@ -81,6 +81,8 @@ inputs:
     description: If true, rollback refuses further releases until unhold is run.
   reason:
     description: Why you roll back or hold, in one line, for history and the messages.
+  this-build:
+    description: If true, abort undoes only a release that this run of the job started, and that has not passed.
   args:
     description: Any other arguments, one a line, such as --max-failed-tasks=5.
   binary:
@@ -155,6 +157,7 @@ runs:
         INPUT_WHOLE_RELEASE: ${{ inputs.whole-release }}
         INPUT_HOLD: ${{ inputs.hold }}
         INPUT_REASON: ${{ inputs.reason }}
+        INPUT_THIS_BUILD: ${{ inputs.this-build }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_BINARY: ${{ inputs.binary }}
         INSTALLED: ${{ steps.install.outputs.binary }}
@@ -210,6 +213,7 @@ runs:
         each --whole-release= "$INPUT_WHOLE_RELEASE"
         each --hold= "$INPUT_HOLD"
         each --reason= "$INPUT_REASON"
+        each --this-build= "$INPUT_THIS_BUILD"
         each '' "$INPUT_ARGS"
 
         # The runner signals this process alone, and a shell would pass nothing on.

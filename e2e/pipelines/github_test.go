@@ -128,7 +128,7 @@ func TestEveryInputIsAFlag(t *testing.T) {
 	t.Parallel()
 	shell := process.NewShell(t)
 	var help string
-	for _, command := range []string{"deploy", "rollback", "promote"} {
+	for _, command := range []string{"deploy", "rollback", "promote", "abort"} {
 		help += shell.Must(t, "ecsdeploy", command, "--help")
 	}
 	for name := range load[action](t, "action.yml").Inputs {

@@ -81,11 +81,27 @@ func TestAbortedJenkinsBuildReverts(t *testing.T) {
 	process.Equal(t, "revision", shell.Current(t, "web").ARN, before.ARN)
 }
 
+func TestAbortedJenkinsBuildThatGotNoSignalUndoesOnlyItsOwnRelease(t *testing.T) {
+	t.Parallel()
+	shell := process.Sandbox(t, "ecsdeploy")
+	before := shell.Current(t, "web")
+
+	build := startJenkins(t, shell, "deploy", map[string]string{"GIT_COMMIT": "unplaceable"})
+	build.Await(t, rollingOut)
+	startJenkins(t, shell, "abort", map[string]string{"BUILD_URL": "https://ci.example.com/job/web/8/"}).Wait(t).Expect(t, 0)
+	process.Equal(t, "the image after another build's abort", shell.Current(t, "web").Image, "shop/web:unplaceable")
+
+	startJenkins(t, shell, "abort", nil).Wait(t).Expect(t, 0)
+	process.Equal(t, "revision", shell.Current(t, "web").ARN, before.ARN)
+	build.Wait(t).Expect(t, 3)
+}
+
 // On an abort or a timeout, Jenkins' shell step throws, so no exit code reaches judge.
 func TestEveryJudgedStagePagesWhenAborted(t *testing.T) {
 	stages := strings.Split(process.Read(t, process.Checkout(t, "examples/Jenkinsfile")), "stage('")[1:]
 	process.Equal(t, "stages", len(stages), 2)
 	for _, stage := range stages {
-		process.Contains(t, stage, "post { aborted { script { page() } } }")
+		_, aborted, _ := strings.Cut(stage, "aborted {")
+		process.Contains(t, aborted, "script { page() }")
 	}
 }

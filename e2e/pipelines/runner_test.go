@@ -79,7 +79,7 @@ func startAction(t *testing.T, shell process.Shell, with map[string]string) *job
 
 	runner := map[string]string{
 		"GITHUB_ACTIONS": "true", "GITHUB_ACTION_PATH": process.Checkout(t, "."), "GITHUB_WORKSPACE": shell.Dir,
-		"GITHUB_SERVER_URL": "https://github.com", "GITHUB_REPOSITORY": "shop/web", "GITHUB_RUN_ID": "7", "GITHUB_SHA": commit,
+		"GITHUB_SERVER_URL": "https://github.com", "GITHUB_REPOSITORY": "shop/web", "GITHUB_RUN_ID": "7", "GITHUB_RUN_ATTEMPT": "1", "GITHUB_SHA": commit,
 		"RUNNER_TEMP": j.shell.Dir, "GITHUB_PATH": j.shell.Write(t, "path", ""), "GITHUB_STEP_SUMMARY": j.shell.Write(t, "summary", ""),
 	}
 	for _, name := range []string{"GITHUB_SERVER_URL", "GITHUB_ACTION_PATH"} {

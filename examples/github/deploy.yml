@@ -54,5 +54,6 @@ jobs:
         uses: your-org/ecsdeploy@v1.0.0
         with:
           command: abort
+          this-build: true # never an earlier job's release
           cluster: shop
           service: web
