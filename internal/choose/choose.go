@@ -3,12 +3,14 @@
 package choose
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 )
 
 // Request asks for the rollback of at least one service.
@@ -41,53 +43,45 @@ func (c Choice) Refused() bool {
 }
 
 // Rollback reads each service's history once, and chooses.
-func Rollback(ctx context.Context, from reads.Shared, request Request) Choice {
-	c := chooser{from: from, request: request}
-	c.Services = c.read(ctx, request.Services)
-	each(c.Services, func(s *Service) { s.choose(ctx, request) })
-	if request.To == "" && len(c.Services) > 1 && !slices.ContainsFunc(c.Services, (*Service).isUnread) {
-		c.Err = c.keepToOneRelease()
+func Rollback(ctx context.Context, from reads.Shared, request Request) (c Choice) {
+	v := readNamed(ctx, from, request.Services)
+	if request.WholeRelease && !slices.ContainsFunc(v.Services, (*Service).isUnread) {
+		c.Warnings, c.Err = v.wholeRelease(ctx, request.Again)
 	}
-	switch {
-	case c.Refused():
-	case request.WholeRelease:
-		c.Err = c.addWholeRelease(ctx)
-	default:
-		c.findSiblings(ctx)
+	if c.Services = slices.Clone(v.Services); c.Refused() {
+		return c
+	}
+	var meant release.Part
+	if meant, c.Err = v.choose(ctx, request); !c.Refused() && !request.WholeRelease {
+		v.noteSiblings(ctx, meant)
 	}
 	c.offerAgainOnce()
-	return c.Choice
+	return c
 }
 
 // Alone chooses for the request's first service, and looks at no other.
 func Alone(ctx context.Context, from reads.Shared, request Request) *Service {
-	c := chooser{from: from, request: request}
-	service := c.read(ctx, request.Services[:1])[0]
-	service.choose(ctx, request)
-	return service
-}
-
-// chooser is a Choice in the making.
-type chooser struct {
-	Choice
-	from    reads.Shared
-	request Request
-}
-
-func (c *chooser) read(ctx context.Context, targets []controller.Target) []*Service {
-	services := make([]*Service, len(targets))
-	for i, target := range targets {
-		services[i] = &Service{Target: target, Name: memberOf(target).Name(c.cluster())}
+	v := readNamed(ctx, from, request.Services[:1])
+	s := v.Services[0]
+	if !s.isUnread() {
+		_, err := v.choose(ctx, request)
+		s.Err = cmp.Or(s.Err, err)
 	}
-	each(services, func(s *Service) { s.read(ctx, c.from) })
-	return services
+	return s
 }
 
-// cluster is the one that messages need not name.
-func (c *chooser) cluster() string { return memberOf(c.request.Services[0]).Cluster }
+// choose gives each service its target, and returns the release that they go back from.
+func (v *Survey) choose(ctx context.Context, request Request) (release.Part, error) {
+	if request.To != "" {
+		each(v.Services, func(s *Service) { s.Err = s.goToNamed(ctx, request) })
+		return v.Services[0].leftForNamed(), nil
+	}
+	rollback := v.Releases().Rollback(request.Again)
+	return rollback.Release, v.undo(ctx, rollback)
+}
 
 // offerAgainOnce keeps the advice to go further back from splitting a release of several services.
-func (c *chooser) offerAgainOnce() {
+func (c Choice) offerAgainOnce() {
 	if len(c.Services) == 1 {
 		return
 	}

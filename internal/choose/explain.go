@@ -36,7 +36,7 @@ func unreadHistory(err error) string {
 }
 
 func (s *Service) describe(entry *history.Entry) string {
-	text := fmt.Sprintf("%s, image %s", taskdef.Name(entry.Revision), revision.AppImage(s.reader.Revisions.Definition(entry.Revision)))
+	text := fmt.Sprintf("%s, image %s", taskdef.Name(entry.Revision), revision.AppImage(s.Reader.Revisions.Definition(entry.Revision)))
 	switch {
 	case !entry.Time.IsZero():
 		return text + ", deployed " + age(entry.Time)
@@ -64,7 +64,7 @@ func (s *Service) noTarget(ctx context.Context, doubt string) error {
 	listed := map[string]bool{state.Serving: true}
 	var lines []string
 	add := func(entry *history.Entry, note string) {
-		if s.reader.Revisions.Known(entry.Revision) != nil && !listed[entry.Revision] && len(lines) < maxCandidates {
+		if s.Reader.Revisions.Known(entry.Revision) != nil && !listed[entry.Revision] && len(lines) < maxCandidates {
 			listed[entry.Revision] = true
 			lines = append(lines, fmt.Sprintf("  %s (%s)", s.describe(entry), note))
 		}
@@ -74,7 +74,7 @@ func (s *Service) noTarget(ctx context.Context, doubt string) error {
 	}
 	current := aws.ToString(state.Service.TaskDefinition)
 	for n := taskdef.Revision(current) - 1; n > 0 && n >= taskdef.Revision(current)-maxCandidates && len(lines) < maxCandidates; n-- {
-		if found, err := s.reader.Revisions.Get(awsapi.Optional(ctx), revision.Name(taskdef.Family(current), n)); err == nil {
+		if found, err := s.Reader.Revisions.Get(awsapi.Optional(ctx), revision.Name(taskdef.Family(current), n)); err == nil {
 			add(entryOf(found), "not known to have served")
 		}
 	}

@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/siblings"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
+
+// siblingsPatience bounds how long a rollback waits for the histories of services that it will not change.
+const siblingsPatience = 10 * time.Second
 
 // Siblings tells of the services that were not named, and that keep the release which is undone.
 type Siblings struct {
@@ -21,176 +25,107 @@ type Siblings struct {
 	Command string
 }
 
-// keepToOneRelease leaves alone the members that the release to undo did not change. That is the
-// last release, or with again, once all of that is undone, the newest that still serves.
-func (c *chooser) keepToOneRelease() error {
-	choices, again := c.Services, c.request.Again
-	part, err := c.newestRelease(choices, func(choice *Service) Release { return choice.Last })
-	if err != nil {
-		return err
+// wholeRelease widens a survey to the services of the release that is meant, and no others.
+func (v *Survey) wholeRelease(ctx context.Context, again bool) (warnings []string, refusal error) {
+	unsearched := v.search(awsapi.Optional(ctx), memberOf(v.named[0]).Cluster)
+	v.addListed(ctx)
+	refusal = v.AddUnlisted(ctx, v.Releases().Rollback(again).Release)
+	meant := v.Releases().Rollback(again).Release
+	warnings = v.keepMembers(meant)
+	switch name := taskdef.Name(meant.Revision); {
+	case meant.Foreign:
+		warnings = append(warnings, "another tool registered "+name+", or its tags are missing, so no other service is rolled back")
+	case meant.ID == "" && unsearched == nil && len(v.Services) == len(v.named):
+		warnings = append(warnings, name+" does not say which release it is of, and no other service runs it, so no other service is rolled back")
+	case unsearched == nil || (meant.HasMembers() && awsapi.IsDenied(unsearched)):
+	case meant.HasMembers():
+		warnings = append(warnings, "the cluster could not be searched for a newer release: "+awsapi.Explain(unsearched))
+	case awsapi.IsDenied(unsearched):
+		warnings = append(warnings, fmt.Sprintf("%s names no other service, and the cluster was not searched for any: %s is denied", name, awsapi.Action(unsearched)))
+	default:
+		refusal = unsearched
 	}
-	finished := true
-	for i, choice := range choices {
-		finished = finished && (!part[i] || choice.Undone)
-	}
-	further := again && finished
-	if further {
-		if part, err = c.newestRelease(choices, func(choice *Service) Release { return choice.Current }); err != nil {
-			return err
-		}
-	}
-	for i := range choices {
-		switch {
-		case !part[i]:
-			choices[i].leaveAlone("the release to undo did not change it")
-		case again && !further && choices[i].Undone:
-			choices[i].leaveAlone("its part of the last release is already undone")
-		}
-	}
-	return nil
+	return warnings, refusal
 }
 
-// newestRelease marks the members that took part in the newest of the given releases.
-func (c *chooser) newestRelease(choices []*Service, of func(*Service) Release) ([]bool, error) {
-	newest := of(slices.MaxFunc(choices, func(a, b *Service) int {
-		return cmp.Or(of(a).Time.Compare(of(b).Time), strings.Compare(of(a).ID, of(b).ID))
-	}))
-	part := make([]bool, len(choices))
+// keepMembers drops the added services that are not of the release, and gives the others their stages.
+func (v *Survey) keepMembers(meant release.Part) (warnings []string) {
+	v.Services = slices.DeleteFunc(v.Services, func(s *Service) bool {
+		isMember := !s.Added || slices.Contains(meant.Lists, s.fullName()) || (!meant.Foreign && s.facts.TookPart(meant))
+		if !isMember && s.isUnread() {
+			warnings = append(warnings, s.Name+" could not be read, and may have had a newer release with these services: "+awsapi.Explain(s.Err))
+		}
+		return !isMember
+	})
+	slices.SortFunc(v.Services[len(v.named):], func(a, b *Service) int { return strings.Compare(a.fullName(), b.fullName()) })
+	for _, s := range v.Services {
+		record := meant
+		if i := slices.IndexFunc(s.facts.Parts, meant.With); i >= 0 {
+			record = s.facts.Parts[i] // a list that is too long has only the stage of the revision's own service
+		}
+		if member := memberOf(s.Target); record.HasMembers() {
+			s.Stage = tags.StageOf(v.from.Revisions.Definition(record.Revision), member.Cluster, member.Service)
+		}
+	}
+	return warnings
+}
+
+// undo has every service take its step of the rollback.
+func (v *Survey) undo(ctx context.Context, rollback release.Rollback) error {
 	var unplaced []string
-	for i, choice := range choices {
-		release := of(choice)
-		part[i] = release.Revision == newest.Revision || (release.ID != "" && release.ID == newest.ID)
-		// With no times it may be the newest; with no IDs it may belong to the newest.
-		hasPast := choice.Revision != "" || choice.Undone
-		if !part[i] && hasPast && (newest.Time.IsZero() || (release.ID == "" && newest.ID == "")) {
-			unplaced = append(unplaced, choice.Name)
+	steps := map[*Service]release.Step{}
+	for i, s := range v.Services {
+		if steps[s] = rollback.Steps[i]; steps[s] == release.Unplaced {
+			unplaced = append(unplaced, s.Name)
 		}
 	}
 	if len(unplaced) > 0 {
-		return nil, fmt.Errorf("cannot tell whether the last release changed %s: another tool made it, or its tags or history cannot be read. "+
+		return fmt.Errorf("cannot tell whether the last release changed %s: another tool made it, or its tags or history cannot be read. "+
 			"Roll back one service at a time, with --service", strings.Join(unplaced, ", "))
 	}
-	return part, nil
-}
-
-// addWholeRelease adds the services that were released with the named ones.
-func (c *chooser) addWholeRelease(ctx context.Context) error {
-	lead := c.leading()
-	release := lead.Last
-	found, err := c.wholeOf(ctx, lead, release)
-	if err != nil {
-		return err
-	}
-	others := c.readOthers(ctx, found)
-	if further := lead.undoes(c.request); further != release && !slices.ContainsFunc(slices.Concat(c.Services, others), func(s *Service) bool { return s.isUnread() || s.keeps(release) }) {
-		release = further
-		if found, err = c.wholeOf(ctx, lead, release); err != nil {
-			return err
-		}
-		others = c.readOthers(ctx, found)
-	}
-	c.Services = append(c.Services, others...)
-	each(c.Services, func(s *Service) {
-		for _, sibling := range found {
-			if (tags.Member{Cluster: sibling.Cluster, Service: sibling.Service}) == memberOf(s.Target) {
-				s.Stage = sibling.Stage
-			}
-		}
-		s.LeftAlone, s.Revision, s.Warnings = "", "", nil
-		switch {
-		case s.isUnread() || s.Last.ID == release.ID:
-			s.choose(ctx, Request{})
-		case s.Current.ID != release.ID:
-			s.leaveAlone("the release to undo did not change it, or another has replaced that since")
-		case !s.Past.Rollback(false, true).Undone:
+	each(v.Services, func(s *Service) {
+		switch step := steps[s]; {
+		case step == release.Blocked:
 			s.Err = fmt.Errorf("%s is being released over the one to undo: wait for that, or abort it", taskdef.Name(s.Last.Revision))
+		case step != release.Leave:
+			s.Err = s.goTo(ctx, s.pickFor(ctx, step), step != release.UndoAgain)
+		case s.facts.TookPart(rollback.Release):
+			s.LeftAlone = "another release has replaced the one to undo"
 		default:
-			s.choose(ctx, Request{Again: true})
+			s.LeftAlone = "the release to undo did not change it"
 		}
 	})
 	return nil
 }
 
-func (c *chooser) wholeOf(ctx context.Context, lead *Service, release Release) ([]siblings.Sibling, error) {
-	def := c.from.Revisions.Definition(release.Revision)
-	if release.ID == "" || def == nil {
-		return nil, fmt.Errorf("cannot tell which services were released with %s: another tool made its last release, or its tags cannot be read. "+
-			"Roll back one service at a time, without --whole-release", lead.Name)
-	}
-	if tags.ReadMembers(def) != nil {
-		return siblings.Listed(ctx, c.from, def)
-	}
-	found, err := siblings.Search(ctx, c.from, release.ID, memberOf(lead.Target).Cluster)
-	if awsapi.IsDenied(err) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%s names no other service, and the cluster was not searched for any: %s is denied",
-			taskdef.Name(release.Revision), awsapi.Action(err)))
-		return nil, nil
-	}
-	return found, err
-}
-
-func (c *chooser) leading() *Service {
-	return c.Services[max(0, slices.IndexFunc(c.Services, func(s *Service) bool { return s.LeftAlone == "" }))]
-}
-
-func (s *Service) undoes(request Request) Release {
-	if s.Undone && (request.Again || (request.To != "" && s.Revision != s.Serving)) {
-		return s.Current
-	}
-	return s.Last
-}
-
-func (s *Service) keeps(release Release) bool {
-	return s.Current.ID == release.ID || (s.Last.ID == release.ID && !s.Past.Rollback(false, true).Undone)
-}
-
-func (c *chooser) isNamed(m tags.Member) bool {
-	m.Stage = 0
-	return slices.ContainsFunc(c.request.Services, func(t controller.Target) bool { return memberOf(t) == m })
-}
-
-func (c *chooser) readOthers(ctx context.Context, found []siblings.Sibling) []*Service {
-	var targets []controller.Target
-	for _, s := range found {
-		if !c.isNamed(s.Member) {
-			targets = append(targets, controller.Target{Cluster: s.Cluster, Service: s.Service, Account: c.request.Services[0].Account})
-		}
-	}
-	others := c.read(ctx, targets)
-	for _, s := range others {
-		s.Added = true
-	}
-	return others
-}
-
-func memberOf(target controller.Target) tags.Member {
-	return tags.Member{Cluster: awsapi.ShortName(target.Cluster), Service: awsapi.ShortName(target.Service)}
-}
-
-func (c *chooser) findSiblings(ctx context.Context) {
-	lead := c.leading()
-	release := lead.undoes(c.request)
-	def := c.from.Revisions.Definition(release.Revision)
-	if def == nil || !slices.ContainsFunc(tags.ReadMembers(def), func(m tags.Member) bool { return !c.isNamed(m) }) {
+// noteSiblings finds the services outside the survey that keep the release from which the named ones go back.
+func (v *Survey) noteSiblings(ctx context.Context, meant release.Part) {
+	i := slices.IndexFunc(v.Services, func(s *Service) bool { return s.LeftAlone == "" })
+	if i < 0 || !slices.ContainsFunc(v.membersOf(meant), func(m tags.Member) bool { return !v.isNamed(m) }) {
 		return
 	}
-	if target := c.from.Revisions.Definition(lead.Revision); target != nil && tags.Get(target, tags.Release) == release.ID {
+	lead := v.Services[i]
+	if target := v.from.Revisions.Definition(lead.Revision); target != nil && tags.Get(target, tags.Release) == meant.ID {
 		return // --to names the release itself
 	}
-	found, err := siblings.Listed(ctx, c.from, def)
+	ctx, cancel := context.WithTimeout(ctx, siblingsPatience)
+	defer cancel()
+	v.add(ctx, v.membersOf(meant))
+	err := v.AddUnlisted(ctx, meant)
+
+	after := v.Releases()
 	var keepers, unread, warnings []string
-	command := controller.Command("rollback", lead.Past.State.Service, "--whole-release")
-	for _, s := range c.readOthers(ctx, found) {
-		switch {
-		case s.isUnread():
-			unread = append(unread, s.Name)
-		case s.keeps(release):
-			if keepers = append(keepers, s.Name); len(keepers) == 1 && release != lead.Last {
-				command = controller.Command("rollback", s.Past.State.Service, "--again", "--whole-release")
-			}
+	for i, s := range v.readable() {
+		if !s.Added && s.Revision != "" {
+			after[i].Undone, after[i].Serving = true, release.Part{}
+		} else if s.Added && after[i].Keeps(meant) {
+			keepers = append(keepers, s.Name)
 		}
 	}
-	name := taskdef.Name(release.Revision)
+	for _, s := range v.Unread(meant) {
+		unread = append(unread, s.Name)
+	}
+	name := taskdef.Name(meant.Revision)
 	if err != nil {
 		warnings = append(warnings, fmt.Sprintf("other services were released with %s, and may still run that release: %s", name, awsapi.Explain(err)))
 	}
@@ -201,6 +136,6 @@ func (c *chooser) findSiblings(ctx context.Context) {
 		warnings = append(warnings, fmt.Sprintf("released with %s, and not rolled back: %s", name, strings.Join(keepers, ", ")))
 	}
 	if len(warnings) > 0 {
-		lead.Siblings = Siblings{warnings, command}
+		lead.Siblings = Siblings{warnings, cmp.Or(v.Command(after, meant), controller.Command("status", lead.Past.State.Service))}
 	}
 }

@@ -17,7 +17,7 @@ const secretsPatience = 2 * time.Second
 func (s *Service) changedSecrets(ctx context.Context, target *history.Entry) []string {
 	ctx, cancel := context.WithTimeout(awsapi.Optional(ctx), secretsPatience)
 	defer cancel()
-	secrets, err := preflight.ChangedSecrets(ctx, s.reader.Clients, s.reader.Revisions.Definition(target.Revision), cmp.Or(target.Time, target.Registered))
+	secrets, err := preflight.ChangedSecrets(ctx, s.Reader.Clients, s.Reader.Revisions.Definition(target.Revision), cmp.Or(target.Time, target.Registered))
 	switch {
 	case len(secrets) > 0:
 		return []string{preflight.DescribeChanged(secrets, target.Revision) + ". Their values do not roll back, so any new task reads today's"}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
@@ -15,8 +13,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
-	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 )
 
 // Service is what a rollback would do with one service. Revisions are ARNs. The first of these that
@@ -60,9 +58,12 @@ type Service struct {
 	// Last is the newest release that was attempted, and Current is the one that serves.
 	Last, Current Release
 	// Past is nil if the service could not be read.
-	Past *records.Past
+	Past   *records.Past
+	Reader records.Reader
 
-	reader records.Reader
+	facts release.Service
+	// newest is the newest revision of the family, if that has been read.
+	newest *revision.Revision
 }
 
 // Advice says that the last release is already undone, and may give the command that goes further back.
@@ -80,13 +81,14 @@ func (s *Service) read(ctx context.Context, from reads.Shared) {
 	if s.Err = err; err != nil {
 		return
 	}
-	s.reader = records.Reader{Clients: from.Clients, Controller: ctl, Revisions: from.Revisions}
-	past, err := s.reader.Read(ctx, state, records.All, "")
+	s.Reader = records.Reader{Clients: from.Clients, Controller: ctl, Revisions: from.Revisions}
+	past, err := s.Reader.Read(ctx, state, records.All, "")
 	if s.Err = err; err != nil {
 		return
 	}
 	standing := past.Replay()
 	s.Past, s.Serving, s.Last = past, past.ServingRevision(), releaseOf(standing.Attempt)
+	s.facts = release.Of(past.History, s.partOf)
 	if serving := standing.Serving(); serving != nil {
 		s.Current = releaseOf(serving.First)
 	}
@@ -94,32 +96,28 @@ func (s *Service) read(ctx context.Context, from reads.Shared) {
 
 func (s *Service) isUnread() bool { return s.Past == nil }
 
-func (s *Service) leaveAlone(why string) {
-	s.LeftAlone, s.Err = why, nil
-	s.Revision, s.Leaves, s.Why, s.Warnings, s.Advice = "", "", nil, nil, Advice{}
+func (s *Service) pickFor(ctx context.Context, step release.Step) history.Pick {
+	if step == release.UndoReturn {
+		back, replaced := s.Past.Replay().Return()
+		return history.Readable(replaced, "it served before "+taskdef.Name(back.Revision)+" brought an earlier content back")
+	}
+	past := s.Reader.WithDrain(ctx, s.Past)
+	images := evidence.Images{Clients: s.Reader.Clients, Controller: s.Reader.Controller, Service: past.State.Service}
+	return past.Rollback(step == release.UndoAgain, past.Kept() != nil && images.AllAlike(ctx))
 }
 
-func (s *Service) choose(ctx context.Context, request Request) {
-	if !s.isUnread() {
-		s.Err = s.findTarget(ctx, request)
+// goTo takes a pick as the service's way back. advises means that --again is news to the person.
+func (s *Service) goTo(ctx context.Context, pick history.Pick, advises bool) error {
+	if pick.Doubt != "" {
+		return s.noTarget(ctx, pick.Doubt)
 	}
-}
-
-func (s *Service) findTarget(ctx context.Context, request Request) error {
-	pick, err := s.pick(ctx, request)
-	if err != nil {
-		return err
-	}
-	if request.To != "" {
-		s.Doubt = s.Past.Against(pick.Target)
-	}
-	if s.Doubt != "" {
-		s.Warnings = []string{s.Doubt}
+	if pick.Warning != "" {
+		s.Warnings = []string{pick.Warning}
 	}
 	if s.Undone = pick.Undone; pick.Again != nil {
 		s.Again = pick.Again.Revision
 	}
-	if s.Advice = (Advice{}); s.Undone && !request.Again {
+	if s.Undone && advises {
 		s.Advice = s.advise()
 	}
 	if pick.Target == nil {
@@ -140,50 +138,14 @@ func (s *Service) findTarget(ctx context.Context, request Request) error {
 	return nil
 }
 
-func (s *Service) pick(ctx context.Context, request Request) (history.Pick, error) {
-	if request.To != "" {
-		pick, err := s.pickNamed(ctx, request.To)
-		if pick.Doubt != "" {
-			err = invalid.Errorf("--to %s", pick.Doubt)
-		}
-		return pick, err
-	}
-	past := s.reader.WithDrain(ctx, s.Past)
-	images := evidence.Images{Clients: s.reader.Clients, Controller: s.reader.Controller, Service: past.State.Service}
-	pick := past.Rollback(request.Again, past.Kept() != nil && images.AllAlike(ctx))
-	if pick.Doubt != "" {
-		return pick, s.noTarget(ctx, pick.Doubt)
-	}
-	return pick, nil
-}
-
-// pickNamed takes the person's word, and the digests that the revision last served with.
-func (s *Service) pickNamed(ctx context.Context, name string) (history.Pick, error) {
-	if taskdef.Revision(name) == 0 {
-		return s.Past.OfCommit(name), nil
-	}
-	found, err := s.reader.Revisions.Get(ctx, name)
-	if err != nil {
-		return history.Pick{}, err
-	}
-	target := entryOf(found)
-	target.Tags = records.TagsOf(found.Definition, aws.ToString(s.Past.State.Service.ServiceArn))
-	for i, entry := range s.Past.Entries {
-		if entry.Revision == found.ARN && entry.Ending == history.Served {
-			target = &s.Past.Entries[i]
-		}
-	}
-	return history.Pick{Target: target, Evidence: "--to names it"}, nil
-}
-
 // checkTarget refuses a target whose new tasks could not start. Tasks that still stand need
 // neither image nor secrets, and a recorded digest does without its tag.
 func (s *Service) checkTarget(ctx context.Context, target *history.Entry) error {
 	if inFlight := s.Past.InFlight; inFlight != nil && inFlight.From == target.Revision {
 		return nil
 	}
-	pinned := s.reader.Revisions.Known(target.Revision).Copy(target.Digests)
-	if failure := preflight.FirstFailure(preflight.Cheap(ctx, s.reader.Clients, pinned)); failure != nil {
+	pinned := s.Reader.Revisions.Known(target.Revision).Copy(target.Digests)
+	if failure := preflight.FirstFailure(preflight.Cheap(ctx, s.Reader.Clients, pinned)); failure != nil {
 		return fmt.Errorf("%s could not start, so the service was left alone: %w", taskdef.Name(target.Revision), failure)
 	}
 	return nil

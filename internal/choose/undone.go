@@ -28,7 +28,7 @@ type Confirmation struct {
 
 // Confirm reads the service again, before a rollback concludes that there is nothing to undo.
 func (s *Service) Confirm(ctx context.Context) (Confirmation, error) {
-	state, err := s.reader.Confirm(ctx)
+	state, err := s.Reader.Confirm(ctx)
 	if err != nil || !s.Past.IsContinuedBy(state) {
 		return Confirmation{Stale: err == nil}, err
 	}
@@ -40,7 +40,7 @@ func (s *Service) Confirm(ctx context.Context) (Confirmation, error) {
 	if warning := s.Past.Serving().Warning(); warning != "" {
 		seen.Summary += ". " + warning
 	}
-	if down := s.reader.Down(ctx, state); down != "" {
+	if down := s.Reader.Down(ctx, state); down != "" {
 		seen.Down, seen.Summary, seen.Command = true, down, controller.Command("status", service)
 	}
 	seen.MayBeHotswapped = !seen.Down && controller.MinimumHealthy(service) == 0
@@ -52,13 +52,19 @@ func (s *Service) advise() Advice {
 	if s.Last.Revision != "" && s.Last.Revision != s.Current.Revision {
 		text = fmt.Sprintf("the last release, %s, is already undone", taskdef.Name(s.Last.Revision))
 	}
-	if attempt := s.Past.Replay().Attempt; attempt != nil && attempt.Ending == history.RolledBack {
+	standing, service := s.Past.Replay(), s.Past.State.Service
+	if attempt := standing.Attempt; attempt != nil && attempt.Ending == history.RolledBack {
 		text += ": it was reverted, by its own job or by a rollback"
 	}
-	if s.Again == "" {
-		return Advice{Reason: text + "; --again has no earlier one to go to"}
+	advice := Advice{Reason: text + "; --again has no earlier one to go to"}
+	if s.Again != "" {
+		advice = Advice{fmt.Sprintf("%s; --again would go back to %s", text, taskdef.Name(s.Again)), controller.Command("rollback", service, "--again")}
 	}
-	return Advice{fmt.Sprintf("%s; --again would go back to %s", text, taskdef.Name(s.Again)), controller.Command("rollback", s.Past.State.Service, "--again")}
+	if back, replaced := standing.Return(); back != nil && replaced.Readable() {
+		advice.Reason += fmt.Sprintf(". %s was a deploy of earlier content; to undo that deploy, run: %s",
+			taskdef.Name(back.Revision), controller.Command("rollback", service, "--to", taskdef.Name(replaced.Revision)))
+	}
+	return advice
 }
 
 // Undoes gives the revisions that the service leaves behind on its way back to this one, newest first.

@@ -42,9 +42,16 @@ func (in *invocation) takeImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	targets, read := map[*sourceEnvironment][]deploy.Target{}, map[*sourceEnvironment]*inspect.Sources{}
+	for _, source := range sources {
+		targets[source.sourceEnvironment] = append(targets[source.sourceEnvironment], source.target())
+	}
+	for environment, services := range targets {
+		read[environment] = environment.inspector.Sources(ctx, services)
+	}
 	return errors.Join(inspect.Each(sources, func(source imageSource) error {
 		name := fmt.Sprintf("%s/%s in %s", awsapi.ShortName(source.from.Cluster), awsapi.ShortName(source.from.Name), source.Environment)
-		proved, err := source.inspector.Proved(ctx, source.target(), source.containers(), cmp.Or(source.from.Container, source.to.Container))
+		proved, err := read[source.sourceEnvironment].Proved(ctx, source.target(), source.containers(), cmp.Or(source.from.Container, source.to.Container))
 		if err != nil {
 			return fmt.Errorf("--image-from cannot take the images of %s: %w", name, err)
 		}
@@ -52,9 +59,18 @@ func (in *invocation) takeImages(ctx context.Context) error {
 			in.warn(name + ": " + warning)
 		}
 		in.log.Note(fmt.Sprintf("%s serves %s, so %s gets %s", name, taskdef.Name(proved.Revision), awsapi.ShortName(source.to.Name), strings.Join(proved.Images, " and ")))
-		source.to.Image = proved.Images
+		source.to.Image, source.to.ImageCommit = proved.Images, &proved.Commit
 		return nil
 	})...)
+}
+
+// buildOf is build for one service. A promotion records the commit of the release that it promotes, since
+// the job may have checked out any other.
+func buildOf(in *invocation, s config.Service) (commit, url string) {
+	if commit, url = in.build(); s.ImageCommit != nil {
+		commit = cmp.Or(in.text(commitFlag), *s.ImageCommit)
+	}
+	return commit, url
 }
 
 // imageSources pairs each selected service that has image_from with its counterpart. It calls nothing.

@@ -14,6 +14,7 @@ import (
 var (
 	toFlag           = &flag{name: "to", value: "FAMILY:N|COMMIT", usage: "the release to go to (default: the last one that really served)"}
 	wholeReleaseFlag = &flag{name: "whole-release", usage: "also roll back the services that were released with this one"}
+	foreignFlag      = &flag{name: "yes", typedOnly: true, usage: "go to a family that never served this service, or to another cluster's revision"}
 	againFlag        = &flag{name: "again", typedOnly: true, usage: "go further back, though the last release is already undone"}
 )
 
@@ -28,7 +29,7 @@ func rollbackCommand() *command {
 			`ecsdeploy rollback --cluster shop --service web --whole-release --hold --reason "checkout is failing"`,
 			"ecsdeploy rollback --env prod --to shop-web:7",
 		},
-		flags: slices.Concat(targetFlags, []*flag{toFlag, againFlag, wholeReleaseFlag, holdFlag, reasonFlag, dryRunFlag, noWaitFlag}, policyFlags, groupFlags, commonFlags),
+		flags: slices.Concat(targetFlags, []*flag{toFlag, foreignFlag, againFlag, wholeReleaseFlag, holdFlag, reasonFlag, dryRunFlag, noWaitFlag}, policyFlags, groupFlags, commonFlags),
 		run:   runRollback,
 	}
 }
@@ -57,8 +58,9 @@ func runRollback(ctx context.Context, in *invocation) error {
 }
 
 func (in *invocation) rollbackOptions(ctx context.Context) (fleet.RollbackOptions, error) {
-	opts := fleet.RollbackOptions{To: in.text(toFlag), Again: in.on(againFlag)}
-	if in.env.Terminal.Stdin && in.env.Terminal.Stderr && in.env.Getenv("CI") == "" && in.env.Getenv("JENKINS_URL") == "" {
+	opts := fleet.RollbackOptions{To: in.text(toFlag), Again: in.on(againFlag), Yes: in.on(foreignFlag)}
+	if !opts.Yes && in.env.Terminal.Stdin && in.env.Terminal.Stderr && in.env.Getenv("CI") == "" && in.env.Getenv("JENKINS_URL") == "" {
+		opts.Yes = true // the question takes the place of the refusal
 		opts.Confirm = func(doubt string) bool { return in.confirm(ctx, doubt+". Go there all the same?") }
 	}
 	namesRevision := taskdef.Revision(opts.To) != 0

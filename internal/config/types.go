@@ -63,6 +63,8 @@ type Release struct {
 	// ImageContainers names those that the key image sets, with "" for the app container. It is
 	// filled only where image_from takes that key's place.
 	ImageContainers []string
+	// ImageCommit is the commit of the release that image_from promotes, once its images have been taken.
+	ImageCommit *string
 
 	Timeout        Duration  `key:"timeout" positive:"" doc:"How long the rollout may take. The default is 15m on top of any planned canary or bake time."`
 	Until          string    `key:"until" enum:"serving|stable|finished" doc:"When the release counts as done. The default is stable."`

@@ -119,7 +119,8 @@ func (f *Fleet) choose(ctx context.Context, set Set, options RollbackOptions) (*
 	for i, n := range c.nodes {
 		s := chosen.Services[i]
 		request := rollback.Request{
-			Target: n.Request.Target, Policy: n.Request.Policy, NoWait: n.Request.NoWait && len(n.needs) == 0, To: options.To, Again: options.Again,
+			Target: n.Request.Target, Policy: n.Request.Policy, NoWait: n.Request.NoWait && len(n.needs) == 0,
+			To: options.To, Again: options.Again, Yes: options.Yes,
 		}
 		choices[i], errs[i] = Choice{choose.Publish(f.deployer, request, s).(*rollback.Choice), s.LeftAlone, s.Siblings}, s.Err
 	}

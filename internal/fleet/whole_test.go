@@ -125,10 +125,11 @@ func TestWholeRelease(t *testing.T) {
 		w.Cloud.Deny("ecs:ListServices")
 		w.Run(wholeAPI).Exits(0).Outcomes("api=released").Says("names no other service")
 	})
-	scene(t, "it does not guess at another tool's release", func(w *simtest.World) {
+	scene(t, "another tool's release is of one service", func(w *simtest.World) {
 		onLaptop(w, "")
 		w.Service("api").Release(w.Cloud.Register(sim.Definition{Family: "api", Image: "shop/api:theirs"}))
-		w.Holds(w.Run(wholeAPI).Exits(1).WritesNothing().Result().Reason, "cannot tell which services")
+		w.Run(wholeAPI).Exits(0).Outcomes("api=released").Says("no other service is rolled back")
+		serve(w, "db=2 api=2 web=2 side=2")
 		w.Run(wholeAPI + " --to api:1").Exits(2)
 	})
 	scene(t, "more services than the tags can list", func(w *simtest.World) {

@@ -11,11 +11,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/internal/choose"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
-	"github.com/ecsdeploy/ecsdeploy/rollback"
 )
 
 // History is what a service has released. Revisions are ARNs.
@@ -62,20 +63,19 @@ type Release struct {
 // History lists the releases newest first.
 func (in *Inspector) History(ctx context.Context, target deploy.Target) History {
 	answer := History{Answer: about(target), Releases: []Release{}}
-	chosen := make(chan WayBack, 1)
-	go func() { chosen <- in.wayBack(ctx, target) }()
 	var journal []store.Entry
 	var unread error
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		journal, unread = in.store.Journal(ctx, store.Service{Cluster: target.Cluster, Name: target.Service}, records.All)
 	})
-	past, err := in.Past(ctx, target)
+	chosen := choose.Alone(ctx, in.shared(), choose.Request{Services: []controller.Target{anyAccount(target)}})
 	reading.Wait()
-	if answer.Rollback = <-chosen; err != nil {
-		answer.fail(err)
+	if answer.Rollback = wayBack(chosen); chosen.Past == nil {
+		answer.fail(chosen.Err)
 		return answer
 	}
+	past := &Past{chosen.Reader, chosen.Past}
 	if past.Incomplete != nil {
 		answer.warnf("AWS's own history could not be read, so this shows only what the service and tags tell: %s", awsapi.Explain(past.Incomplete))
 	}
@@ -111,12 +111,11 @@ func (h *History) latest(revision string) *Release {
 	return &Release{}
 }
 
-// wayBack asks rollback itself, so that the two cannot disagree.
-func (in *Inspector) wayBack(ctx context.Context, target deploy.Target) WayBack {
-	choice, err := rollback.Choose(ctx, deploy.New(in.config, deploy.Options{}), rollback.Request{Target: target})
+// wayBack goes by rollback's own choice, so that the two cannot disagree.
+func wayBack(choice *choose.Service) WayBack {
 	switch {
-	case err != nil:
-		reason, _, _ := strings.Cut(awsapi.Explain(err), "\n") // its candidates are in the list anyway
+	case choice.Err != nil:
+		reason, _, _ := strings.Cut(awsapi.Explain(choice.Err), "\n") // its candidates are in the list anyway
 		return WayBack{Reason: reason, Refused: true}
 	case choice.Revision == "":
 		return WayBack{Reason: cmp.Or(choice.Why...), Again: choice.Again}

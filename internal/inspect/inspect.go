@@ -17,7 +17,9 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/siblings"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 )
 
@@ -95,10 +97,16 @@ func (a *Answer) noteAccount(service *types.Service, target deploy.Target) {
 
 // Open reads a service and finds how it is released.
 func (in *Inspector) Open(ctx context.Context, target deploy.Target) (controller.Controller, *controller.ServiceState, error) {
-	return controller.Open(ctx, in.clients, in.services, controller.Target{
-		Cluster: target.Cluster, Service: target.Service,
-		Application: target.CodeDeployApplication, Group: target.CodeDeployGroup,
-	})
+	return controller.Open(ctx, in.clients, in.services, anyAccount(target))
+}
+
+// anyAccount leaves the target's account out, since an answer about another account only draws a warning.
+func anyAccount(target deploy.Target) controller.Target {
+	return controller.Target{Cluster: target.Cluster, Service: target.Service, Application: target.CodeDeployApplication, Group: target.CodeDeployGroup}
+}
+
+func (in *Inspector) shared() reads.Shared {
+	return reads.Shared{Clients: in.clients, Services: in.services, Revisions: in.revisions}
 }
 
 // Service reads a service alone, which works whatever its controller.
@@ -113,17 +121,9 @@ func (in *Inspector) Revision(ctx context.Context, name string) (*revision.Revis
 
 // serviceARNs lists a cluster's services, in the order of their names.
 func (in *Inspector) serviceARNs(ctx context.Context, cluster string) ([]string, error) {
-	var arns []string
-	pages := ecs.NewListServicesPaginator(in.clients.ECS(), &ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(100)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		arns = append(arns, page.ServiceArns...)
-	}
+	arns, err := siblings.InCluster(ctx, in.clients, cluster)
 	slices.SortFunc(arns, func(a, b string) int { return strings.Compare(awsapi.ShortName(a), awsapi.ShortName(b)) })
-	return arns, nil
+	return arns, err
 }
 
 // Services reads all of a cluster's, including any that still drain.

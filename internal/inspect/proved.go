@@ -11,30 +11,51 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/internal/choose"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/source"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
 // Proved is what stably serves in a service.
 type Proved struct {
-	Revision string
+	// Commit is empty if the revision records none.
+	Revision, Commit string
 	// Images are as --image takes them: REF, or CONTAINER=REF. Each has the digest that ran.
 	Images   []string
 	Warnings []string
 }
 
-// Proved gives the images of the named containers, where "" stands for the app container. That is
-// app, or else the only essential one. It refuses a service that is in mid-release or has failed.
-func (in *Inspector) Proved(ctx context.Context, target deploy.Target, containers []string, app string) (*Proved, error) {
-	past, err := in.Past(ctx, target)
-	if err != nil {
-		return nil, err
+// Sources is one reading of the services from which another environment takes its images.
+type Sources struct {
+	in      *Inspector
+	targets []deploy.Target
+	survey  *choose.Survey
+}
+
+// Sources reads at least one service, and those that were released with them.
+func (in *Inspector) Sources(ctx context.Context, targets []deploy.Target) *Sources {
+	named := make([]controller.Target, len(targets))
+	for i, target := range targets {
+		named[i] = anyAccount(target)
 	}
+	return &Sources{in, targets, choose.Read(ctx, in.shared(), named...)}
+}
+
+// Proved gives the images of one source's named containers, where "" stands for the app container. That is
+// app, or else the only essential one. It refuses a service that is in mid-release or has failed.
+func (s *Sources) Proved(ctx context.Context, target deploy.Target, containers []string, app string) (_ *Proved, err error) {
+	in, service := s.in, s.survey.Services[slices.Index(s.targets, target)]
+	if service.Past == nil {
+		return nil, service.Err
+	}
+	past := &Past{service.Reader, service.Past}
 	state := past.State
 	proved := &Proved{Revision: state.Serving}
 	if err := awsapi.CheckAccount(aws.ToString(state.Service.ServiceArn), target.Account); err != nil {
@@ -46,10 +67,15 @@ func (in *Inspector) Proved(ctx context.Context, target deploy.Target, container
 			return nil, err
 		}
 	}
-	var status Status
+	proved.Commit = tags.Get(serving.Definition, tags.Commit)
+	status := Status{Answer: about(target)}
 	in.settle(ctx, &status, state, past.Serving())
 	in.diagnose(ctx, &status, state.Service)
-	warning, refusal := source.Judge(sourceOf(past, status))
+	all := s.survey.Releases().Only(status.Name())
+	for _, unread := range s.survey.Unread(all.Newest()) {
+		status.warnf("%s was released with it and could not be read, so that release may be unfinished: %s", unread.Name, awsapi.Explain(unread.Err))
+	}
+	warning, refusal := source.Judge(sourceOf(past, status, all))
 	if refusal != nil && !errors.Is(refusal, source.ErrReverted) {
 		return nil, refusal
 	}
@@ -69,7 +95,7 @@ func (in *Inspector) Proved(ctx context.Context, target deploy.Target, container
 	return proved, nil
 }
 
-func sourceOf(past *Past, status Status) source.Service {
+func sourceOf(past *Past, status Status, all release.Services) source.Service {
 	state := past.State
 	service := source.Service{
 		Serving: taskdef.Name(state.Serving), Desired: int(state.Service.DesiredCount), Running: controller.TasksOf(state.Service, state.ServingID).Running,
@@ -83,7 +109,8 @@ func sourceOf(past *Past, status Status) source.Service {
 	if status.Diagnosis != nil {
 		service.Sick = status.Diagnosis.Cause
 	}
-	if standing := past.Replay(); standing.Undone && standing.Attempt != nil {
+	service.Spread = all.Spread(all.Newest())
+	if standing := past.Replay(); standing.Undone && standing.Attempt != nil && !all.Outlived(status.Name()) {
 		last := standing.Attempt
 		service.Undone = nameRevision(last.Revision)
 		service.UndoneFailed = last.Ending != history.Served || last.Judgement == history.Failed || last.Judgement == history.Unjudged

@@ -71,7 +71,7 @@ type Diagnosis struct {
 func (in *Inspector) Status(ctx context.Context, target deploy.Target) Status {
 	hold := in.readHold(ctx, target)
 	status := in.rolloutStatus(ctx, target)
-	in.noteApart(ctx, &status)
+	in.noteApart(ctx, &status, anyAccount(target))
 	status.Hold = hold(&status.Answer)
 	return status
 }

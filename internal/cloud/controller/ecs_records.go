@@ -230,8 +230,25 @@ func (m *ecsController) Records(ctx context.Context, limit int) ([]history.Recor
 			Time: aws.ToTime(brief.CreatedAt), Ended: aws.ToTime(brief.FinishedAt),
 			Ending: endingOf(brief.Status, i == len(briefs)-1), Reason: aws.ToString(brief.StatusReason),
 		}
+		records[i].Unresolved = len(found.ContainerImages) > 0 && len(records[i].Digests) == 0
+	}
+	if last := len(records) - 1; last > 0 && records[last-1].Ending == history.Overtaken && records[last].Ending == history.InFlight &&
+		records[last-1].Revision == records[last].Revision {
+		records[last-1].HadTraffic = m.replacesOnly(ctx, briefs[last], arns[last-1])
 	}
 	return records, nil
+}
+
+// replacesOnly reports whether a deployment in flight takes all its traffic from one service revision.
+func (m *ecsController) replacesOnly(ctx context.Context, brief types.ServiceDeploymentBrief, source string) bool {
+	record, _ := m.describeRecord(awsapi.Optional(ctx), aws.ToString(brief.ServiceDeploymentArn)) // unread, it shows nothing
+	if record == nil {
+		return false
+	}
+	serving := slices.DeleteFunc(record.SourceServiceRevisions, func(s types.ServiceRevisionSummary) bool {
+		return s.RunningTaskCount == 0 || (s.RequestedProductionTrafficWeight != nil && *s.RequestedProductionTrafficWeight == 0)
+	})
+	return len(serving) == 1 && aws.ToString(serving[0].Arn) == source
 }
 
 func endingOf(status types.ServiceDeploymentStatus, newest bool) history.Ending {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
@@ -49,6 +51,7 @@ func fill(entry *history.Entry, found *revision.Revision, serviceARN string) {
 	entry.Revision, entry.Content = found.ARN, history.Content{
 		Original: found.Original(), Fingerprint: fingerprint, Pinned: fingerprint,
 		Registered: found.Registered, Inactive: !found.Active, Tags: TagsOf(found.Definition, serviceARN),
+		Resolves: slices.ContainsFunc(found.Definition.ContainerDefinitions, resolves),
 	}
 	if entry.Restores != "" && entry.Restores != entry.Revision {
 		entry.Original = taskdef.Name(entry.Restores)
@@ -56,6 +59,10 @@ func fill(entry *history.Entry, found *revision.Revision, serviceARN string) {
 	if len(entry.Digests) > 0 {
 		entry.Pinned = taskdef.Fingerprint(found.Copy(entry.Digests))
 	}
+}
+
+func resolves(container types.ContainerDefinition) bool {
+	return container.VersionConsistency != types.VersionConsistencyDisabled && taskdef.SplitImage(aws.ToString(container.Image)).Digest == ""
 }
 
 // TagsOf reads what our tags on a revision say of one service.
@@ -73,8 +80,9 @@ func TagsOf(def *taskdef.Input, serviceARN string) history.Tags {
 	}
 }
 
-// addByTag fills in what AWS's records leave out at either end. unrecorded means that there are none.
-func (r Reader) addByTag(ctx context.Context, past *Past, unrecorded bool) error {
+// addByTag fills in what AWS's records leave out at either end.
+func (r Reader) addByTag(ctx context.Context, past *Past) error {
+	unrecorded := past.Unrecorded
 	if unrecorded && past.InFlight == nil && len(past.Entries) == 1 {
 		if err := r.addUndone(ctx, past); err != nil {
 			return err

@@ -78,12 +78,13 @@ func (r Reader) Read(ctx context.Context, state *controller.ServiceState, depth 
 	}
 	past.InFlight, past.Now = past.State.InFlight, time.Now()
 	past.Denied, past.Unavailable = awsapi.IsRefusal(past.Incomplete), awsapi.IsTransient(past.Incomplete)
+	past.Unrecorded, past.ScaledToZero = len(records) == 0, past.State.Service.DesiredCount == 0
 	for _, record := range history.Reconcile(records, past.State.Shown()) {
 		past.Entries = append(past.Entries, history.Entry{Record: record})
 	}
 	err = r.describe(ctx, past, past.Entries)
 	if err == nil && depth > None {
-		err = r.addByTag(ctx, past, len(records) == 0)
+		err = r.addByTag(ctx, past)
 	}
 	past.History = past.Annotated()
 	return past, err

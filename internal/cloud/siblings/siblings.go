@@ -1,5 +1,5 @@
-// Package siblings finds the services that were released together, and what they run now. It goes
-// by the tags on a revision, so it needs no config.
+// Package siblings finds the services that may have been released together. It goes by the tags on
+// revisions, so it needs no config.
 package siblings
 
 import (
@@ -7,10 +7,10 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
@@ -20,103 +20,97 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// Sibling is a service of a release.
-type Sibling struct {
-	tags.Member
-	// Runs is what the service runs, or is being deployed with. It is nil if Err says why not.
-	Runs *revision.Revision
-	Err  error
-}
-
-// Release gives the ID of the release that the sibling runs, or "".
-func (s Sibling) Release() string {
-	if s.Runs == nil {
-		return ""
-	}
-	return tags.Get(s.Runs.Definition, tags.Release)
-}
-
-// Listed reads the services that a revision names as its release's, but for those that have been deleted.
-// It gives none for a service that was released alone.
-func Listed(ctx context.Context, from reads.Shared, released *taskdef.Input) ([]Sibling, error) {
-	members := tags.ReadMembers(released)
-	var clusters []string
-	for _, member := range members {
-		if member.Service == "" {
-			clusters = append(clusters, member.Cluster)
+// InCluster gives the ARNs of a cluster's services.
+func InCluster(ctx context.Context, clients *awsapi.Clients, cluster string) (arns []string, err error) {
+	pages := ecs.NewListServicesPaginator(clients.ECS(), &ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(100)})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
 		}
+		arns = append(arns, page.ServiceArns...)
 	}
-	if len(clusters) > 0 {
-		return Search(ctx, from, tags.Get(released, tags.Release), clusters...)
-	}
-	return readAll(ctx, from, members), nil
+	return arns, nil
 }
 
-// Search finds the services that run a release, for one that has no list of them.
-func Search(ctx context.Context, from reads.Shared, release string, clusters ...string) ([]Sibling, error) {
-	var members []tags.Member
-	for _, cluster := range clusters {
-		pages := ecs.NewListServicesPaginator(from.Clients.ECS(), &ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(100)})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, err
+// Search finds a cluster's services that have a revision which matches, and have been deployed since a time.
+// The family's newest revision counts too, since the service may have gone back from it. An error may come
+// with some services.
+func Search(ctx context.Context, from reads.Shared, cluster string, since time.Time, matches func(*revision.Revision) bool) ([]tags.Member, error) {
+	arns, err := InCluster(ctx, from.Clients, cluster)
+	if err != nil {
+		return nil, err
+	}
+	found, errs := make([]tags.Member, len(arns)), make([]error, len(arns))
+	var group sync.WaitGroup
+	for i, arn := range arns {
+		group.Go(func() {
+			member := tags.Member{Cluster: cluster, Service: awsapi.ShortName(arn)}
+			var revisions []*revision.Revision
+			if revisions, errs[i] = recent(ctx, from, member, since); slices.ContainsFunc(revisions, matches) {
+				found[i] = member
 			}
-			for _, arn := range page.ServiceArns {
-				members = append(members, tags.Member{Cluster: cluster, Service: awsapi.ShortName(arn)})
-			}
-		}
+		})
 	}
-	var found []Sibling
-	for _, s := range readAll(ctx, from, members) {
-		if s.Err != nil {
-			return nil, s.Err
-		}
-		if s.Release() == release {
-			s.Stage = tags.StageOf(s.Runs.Definition, s.Cluster, s.Service)
-			found = append(found, s)
+	group.Wait()
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !IsGone(err) }); i >= 0 {
+		err = errs[i]
+	}
+	return slices.DeleteFunc(found, func(m tags.Member) bool { return m.Service == "" }), err
+}
+
+func recent(ctx context.Context, from reads.Shared, member tags.Member, since time.Time) (found []*revision.Revision, err error) {
+	service, err := from.Services.Read(ctx, member.Cluster, member.Service, 0)
+	if err != nil || controller.AsOf(service).Before(since) {
+		return nil, err
+	}
+	for _, group := range controller.TaskGroups(service) {
+		for _, name := range []string{group.Revision, taskdef.Family(group.Revision)} {
+			read, err := from.Revisions.Get(ctx, name)
+			if err == nil {
+				found = append(found, read)
+			} else if !revision.IsUnknown(err) {
+				return found, err
+			}
 		}
 	}
 	return found, nil
 }
 
-func readAll(ctx context.Context, from reads.Shared, members []tags.Member) []Sibling {
-	found := make([]Sibling, len(members))
+// MayBeApart reports whether some service that a revision lists may have left that release, or never got its
+// part. If not, their histories need no reading.
+func MayBeApart(ctx context.Context, from reads.Shared, released *revision.Revision) bool {
+	members := tags.ReadMembers(released.Definition)
+	doubts := make([]bool, len(members))
 	var group sync.WaitGroup
 	for i, member := range members {
-		group.Go(func() {
-			runs, err := read(ctx, from, member)
-			found[i] = Sibling{Member: member, Runs: runs, Err: err}
-		})
+		group.Go(func() { doubts[i] = member.Service == "" || mayBeBehind(ctx, from, member, released) })
 	}
 	group.Wait()
-	return slices.DeleteFunc(found, func(s Sibling) bool { return isGone(s.Err) || (s.Err == nil && s.Runs == nil) })
+	return slices.Contains(doubts, true)
 }
 
-// read gives nil for a service that runs nothing.
-func read(ctx context.Context, from reads.Shared, member tags.Member) (*revision.Revision, error) {
+func mayBeBehind(ctx context.Context, from reads.Shared, member tags.Member, released *revision.Revision) bool {
 	service, err := from.Services.Read(ctx, member.Cluster, member.Service, 0)
 	if err != nil {
-		return nil, err
+		return !IsGone(err)
 	}
-	if latest := latestGroup(service); latest.Revision != "" {
-		return from.Revisions.Get(ctx, latest.Revision)
-	}
-	return nil, nil
-}
-
-// latestGroup gives the tasks that serve, or that are about to. Under CodeDeploy those are not PRIMARY yet.
-func latestGroup(service *types.Service) (latest controller.TaskGroup) {
-	codeDeploy := controller.TypeOf(service) == types.DeploymentControllerTypeCodeDeploy
-	for _, group := range controller.TaskGroups(service) {
-		if (codeDeploy && group.Created.After(latest.Created)) || (!codeDeploy && group.Primary) {
-			latest = group
+	return slices.ContainsFunc(controller.TaskGroups(service), func(group controller.TaskGroup) bool {
+		runs, err := from.Revisions.Get(ctx, group.Revision)
+		if err != nil || tags.Get(runs.Definition, tags.Release) == tags.Get(released.Definition, tags.Release) {
+			return err != nil
 		}
-	}
-	return latest
+		if group.Created.After(released.Registered) {
+			return true
+		}
+		// A release that left the service unchanged has registered nothing for it.
+		newest, err := from.Revisions.Get(ctx, taskdef.Family(group.Revision))
+		return err != nil || newest.ARN != runs.ARN
+	})
 }
 
-func isGone(err error) bool {
+// IsGone reports whether an error says that a service, or its cluster, has been deleted.
+func IsGone(err error) bool {
 	_, gone := errors.AsType[*awsapi.GoneError](err)
 	return gone || awsapi.Code(err) == "ClusterNotFoundException"
 }

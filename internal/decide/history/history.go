@@ -41,6 +41,10 @@ type Record struct {
 	Unproven string
 	// Digests holds the images that it ran, by container, where AWS recorded them.
 	Digests map[string]string
+	// Unresolved means that AWS lists its images with no digest, as it does until a first task has started.
+	Unresolved bool
+	// HadTraffic means that it had all the traffic when a restart replaced it.
+	HadTraffic bool
 }
 
 // Content is what a revision itself tells. It is zero if the revision cannot be read.
@@ -51,7 +55,9 @@ type Content struct {
 	Fingerprint, Pinned string
 	Registered          time.Time
 	Inactive            bool
-	Tags                Tags
+	// Resolves means that ECS looks up the digest of some image when a deployment's first task starts.
+	Resolves bool
+	Tags     Tags
 }
 
 // Readable reports whether the revision could be read.
@@ -91,8 +97,10 @@ type Entry struct {
 	// Down means that it has all the traffic, and not one healthy task.
 	Down bool
 
-	// Judgement is set by Annotated.
+	// Judgement and Idle are set by Annotated. Idle means that the deployment never ran a task, as at a
+	// desired count of 0.
 	Judgement Judgement
+	Idle      bool
 }
 
 // History is a service's deployments, oldest first.
@@ -105,6 +113,10 @@ type History struct {
 	Denied, Unavailable bool
 	// Unaccounted means that newer revisions may have been released and undone, with no word of it here.
 	Unaccounted bool
+	// Unrecorded means that AWS gave no record of any deployment.
+	Unrecorded bool
+	// ScaledToZero means that the service wants no task now.
+	ScaledToZero bool
 }
 
 // Entry gives the deployment with this id, or nil.

@@ -60,6 +60,11 @@ func (h *History) apply(word string) {
 		"restores":  func() { e.Restores = e.Revision },
 		"unproven":  func() { e.Unproven = value },
 		"digest":    func() { e.Digests = map[string]string{"app": value} },
+		"idle":      func() { e.Unresolved, e.Resolves = true, true },
+		"unpinned":  func() { e.Unresolved = true },
+		"zero":      func() { h.ScaledToZero = true },
+		"traffic":   func() { e.Ending, e.HadTraffic = Overtaken, true },
+		"expired":   func() { h.Unrecorded = true },
 		"deleted":   func() { e.Content = Content{} },
 		"unread":    func() { e.Revision, e.Content = "", Content{} },
 		"inactive":  func() { e.Inactive = true },
@@ -164,6 +169,22 @@ func TestRollback(t *testing.T) {
 		{history: "A1 B2,failed C3", want: "A1", again: "A1", says: "B2 had failed"},
 		{history: "A1 B2,unjudged=yes C3", want: "A1", again: "A1", says: "B2 was never judged"},
 		{history: "A1 B2 C3,unproven=d1", want: "A1", again: "A1"},
+		{history: "A1 B2,overtaken C3,after=B2,undone B2", again: "A1", undone: true},
+		{history: "A1 B2,overtaken C3,after=B2,undone B2,undone", undone: true},
+		{history: "A1 B2,overtaken C3,after=B2,undone B2,undone C3", want: "A1", again: "A1"},
+		{history: "A1 B2,overtaken C3,after=B2,undone B2,overtaken D4,after=B2,undone C3", want: "A1", again: "A1"},
+		{history: "A1 B2,overtaken C3,after=B2,overtaken B2,undone C3", want: "A1", again: "A1"},
+		{history: "A1 B2 C3 B2 A1 C3", want: "A1", again: "A1"},
+		{history: "A1 B2 C3 B2,overtaken A1 C3", want: "A1", again: "A1"},
+		{history: "A1 B2 C3 A1 C3", want: "B2", again: "B2"},
+		{history: "A1 B2 C3 A1 C4,after=A1", want: "A1", again: "A1"},
+		{history: "A1 B2 C3 A1,restores C3", want: "A1", again: "A1"},
+		{history: "A1,digest=x B2,idle C3", want: "A1", again: "A1", says: "B2 never ran a task"},
+		{history: "A1,digest=x B2,idle B2,digest=y C3", want: "B2", again: "B2"},
+		{history: "A1,digest=x B2,unpinned C3", want: "B2", again: "B2"},
+		{history: "A1,idle B2,idle C3,idle", want: "B2", again: "B2"},
+		{history: "A1,idle B2,idle C3,idle,zero", want: "B2", again: "B2", says: "no earlier release that did"},
+		{history: "A1,deleted B2,idle C3,digest=x", want: "B2", again: "B2", says: "no earlier release that did"},
 		{history: "A1,failed B2", says: "failed, or was never judged"},
 		{history: "A1,deleted B2", says: "has been deleted"},
 		{history: "A1,unread B2", says: "deployment d0, which served before, cannot be read"},
@@ -187,7 +208,7 @@ func TestRollback(t *testing.T) {
 		if revisionOf(pick.Target) != c.want || revisionOf(again.Target) != c.again || pick.Undone != c.undone {
 			t.Errorf("%s: got %q, again %q, undone %t; want %+v", c.history, revisionOf(pick.Target), revisionOf(again.Target), pick.Undone, c)
 		}
-		if says := pick.Evidence + pick.Doubt; !strings.Contains(says, c.says) {
+		if says := pick.Evidence + pick.Doubt + pick.Warning; !strings.Contains(says, c.says) {
 			t.Errorf("%s: %q does not say %q", c.history, says, c.says)
 		}
 	}
@@ -195,14 +216,16 @@ func TestRollback(t *testing.T) {
 
 func TestReverting(t *testing.T) {
 	for history, want := range map[string]bool{
-		"A1 B2 A1":                   false,
-		"A1 B2,rolling":              false,
-		"A1 A1,rolling":              false,
-		"A1 B2 A3,after=B2,rolling":  false,
-		"A1 B2,reverting":            true,
-		"A1 B2 A1,rolling":           true,
-		"A1 B2 A1,restores,baking":   true,
-		"A1 B2,overtaken A1,rolling": true,
+		"A1 B2 A1":                      false,
+		"A1 B2,rolling":                 false,
+		"A1 A1,rolling":                 false,
+		"A1 B2 A3,after=B2,rolling":     false,
+		"A1 B2 A1,traffic A1,rolling":   false,
+		"A1 B2 A1,overtaken A1,rolling": true,
+		"A1 B2,reverting":               true,
+		"A1 B2 A1,rolling":              true,
+		"A1 B2 A1,restores,baking":      true,
+		"A1 B2,overtaken A1,rolling":    true,
 	} {
 		if got := parse(history).Reverting(); got != want {
 			t.Errorf("%s: got %t", history, got)

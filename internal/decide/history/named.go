@@ -43,6 +43,13 @@ func (h History) OfCommit(prefix string) Pick {
 	return Pick{Target: found, Evidence: "it is the release of the commit " + found.Tags.Commit}
 }
 
+// NeverServed reports whether the history shows that no revision of this family has served the service.
+func (h History) NeverServed(family string) bool {
+	return !h.Unrecorded && !slices.ContainsFunc(h.Entries, func(e Entry) bool {
+		return e.Revision == "" || (e.Ending == Served && strings.HasPrefix(rollout.Name(e.Revision), family+":"))
+	})
+}
+
 // Against says why a named target may be a mistake, or gives "".
 func (h History) Against(target *Entry) string {
 	name := rollout.Name(target.Revision)

@@ -41,3 +41,18 @@ func TestAgainst(t *testing.T) {
 		t.Errorf("another service's revision: got %q", got)
 	}
 }
+
+func TestNeverServed(t *testing.T) {
+	for history, want := range map[string]bool{
+		"web:1 web:2":         true,
+		"web:1 www-staging:1": true,
+		"web:1 www:1,undone":  true,
+		"www:1 Web:1":         false,
+		"web:1,expired":       false,
+		"web:1,unread Web:2":  false,
+	} {
+		if got := parse(history).NeverServed("www"); got != want {
+			t.Errorf("%s: got %t", history, got)
+		}
+	}
+}

@@ -15,6 +15,8 @@ type Release struct {
 	Judgement     Judgement
 	// Left means that a revert from it began, and is in flight or was overtaken.
 	Left bool
+	// Idle means that none of its deployments ran a task.
+	Idle bool
 	// proven means that it served for a day.
 	proven bool
 }
@@ -28,6 +30,8 @@ type Standing struct {
 	Stack []Release
 	// Attempt is the newest deployment of a new content, however it ended.
 	Attempt *Entry
+	// Attempts holds all such deployments, oldest first.
+	Attempts []*Entry
 	// Undone means that the newest attempt failed, or that someone went back from it.
 	Undone bool
 	// Revert is the newest deployment, if that is a revert that has served or is in flight.
@@ -35,6 +39,8 @@ type Standing struct {
 
 	// unpopped is the stack as it would be had the last release, of an earlier content, been new.
 	unpopped []Release
+	// popped is the stack as it was before the last return, if that may have been an accident.
+	popped []Release
 }
 
 // Replay treats the history as a stack. A new release is pushed, and one that is already there
@@ -72,11 +78,11 @@ func (s *Standing) add(entry *Entry, left Ending) {
 	}
 	isNew := at < 0 || (at < serving && entry.Forward && entry.Ending != Served)
 	if isNew {
-		s.Attempt = entry
+		s.Attempt, s.Attempts = entry, append(s.Attempts, entry)
 	}
 	switch {
 	case entry.Ending == Served && at < 0:
-		s.Stack, s.Undone, s.unpopped = append(s.Stack, newRelease(entry)), false, nil
+		s.Stack, s.Undone, s.unpopped, s.popped = append(s.beneath(entry), newRelease(entry)), false, nil, nil
 	case entry.Ending == Served:
 		s.returnTo(at, entry)
 	case reverts && at < serving:
@@ -85,6 +91,16 @@ func (s *Standing) add(entry *Entry, left Ending) {
 		// A restart that failed has undone nothing.
 		s.Undone = s.Undone || isNew || (at == serving && entry.Revision != s.Stack[at].Latest.Revision)
 	}
+}
+
+// beneath gives the stack on which a deployment that is not in it lands. Going back to a revision that the
+// last return had left undoes that return, as when Terraform has put its placeholder back.
+func (s *Standing) beneath(entry *Entry) []Release {
+	at := slices.IndexFunc(s.popped, func(r Release) bool { return entry.Reruns(r.Latest) })
+	if entry.Forward || at < len(s.Stack) {
+		return s.Stack
+	}
+	return append(s.Stack, s.popped[len(s.Stack):at]...)
 }
 
 // reverts reports whether a deployment of the release at this place in the stack is a revert to it.
@@ -110,6 +126,9 @@ func (s *Standing) returnTo(at int, entry *Entry) {
 		top(s.unpopped).add(entry)
 	}
 	if at < len(s.Stack)-1 {
+		if s.popped = nil; entry.Restores == "" && top(s.Stack).Good() {
+			s.popped = slices.Clone(s.Stack)
+		}
 		s.Stack, s.Undone = s.Stack[:at+1], true
 		s.Stack[at].Judgement = cmp.Or(s.Stack[at].Judgement, Passed) // someone chose to return to it
 	}
@@ -117,14 +136,24 @@ func (s *Standing) returnTo(at int, entry *Entry) {
 }
 
 func (s *Standing) unpop() {
-	s.Stack, s.unpopped = s.unpopped, nil
+	s.Stack, s.unpopped, s.popped = s.unpopped, nil, nil
 	if s.Attempt == nil || !s.Attempt.Time.After(top(s.Stack).First.Time) {
 		s.Attempt = top(s.Stack).First
+		s.Attempts = append(s.Attempts, s.Attempt)
 	}
 }
 
+// Return gives the release that serves, if that brought an earlier content back and so counts as a way
+// back, with the last deployment of the release that it replaced. Else both are nil.
+func (s Standing) Return() (release, replaced *Entry) {
+	if s.unpopped == nil {
+		return nil, nil
+	}
+	return top(s.unpopped).First, s.unpopped[len(s.unpopped)-2].Latest
+}
+
 func newRelease(entry *Entry) Release {
-	return Release{First: entry, Latest: entry, Judgement: entry.Judgement}
+	return Release{First: entry, Latest: entry, Judgement: entry.Judgement, Idle: entry.Idle}
 }
 
 // add takes a further deployment of the same content. Once the content has passed, only a failure
@@ -137,7 +166,7 @@ func (r *Release) add(entry *Entry) {
 	case r.Judgement == Unknown && entry.Judgement == Passed:
 		r.Judgement = Passed
 	}
-	r.Latest, r.Left = entry, false
+	r.Latest, r.Left, r.Idle = entry, false, r.Idle && entry.Idle
 }
 
 // prove passes the unjudged releases that served for a day.
@@ -172,12 +201,22 @@ func (s Standing) Serving() *Release {
 	return top(s.Stack)
 }
 
-// Under gives the place of the last good release under this place, or -1.
+// Under gives the place of the last good release under this place, or -1. A release that never ran a task
+// has shown nothing, so it is the answer only if no other is.
 func (s Standing) Under(at int) int {
-	for at--; at >= 0 && !s.Stack[at].Good(); {
-		at--
+	idle := -1
+	for at--; at >= 0; at-- {
+		switch release := s.Stack[at]; {
+		case !release.Good():
+		case release.Idle:
+			idle = max(idle, at)
+		case release.Latest.Readable() || idle < 0:
+			return at
+		default:
+			return idle
+		}
 	}
-	return max(at, -1)
+	return idle
 }
 
 func top(stack []Release) *Release { return &stack[len(stack)-1] }

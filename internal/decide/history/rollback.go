@@ -12,6 +12,8 @@ import (
 type Pick struct {
 	Target          *Entry
 	Evidence, Doubt string
+	// Warning says what is known against the Target.
+	Warning string
 	// Undone means that the last release has failed or been rolled back. Again is then where --again leads.
 	Undone bool
 	Again  *Entry
@@ -32,7 +34,7 @@ func (h History) Rollback(again, sameImages bool) Pick {
 		return Pick{Doubt: rollout.Name(s.Serving().Latest.Revision) + " has no tags of ours, so it may itself be a way back"}
 	}
 	if kept := h.Kept(); kept != nil && !sameImages {
-		return readable(kept, "its tasks served before, and still stand")
+		return Readable(kept, "its tasks served before, and still stand")
 	}
 	pick := s.below(len(s.Stack) - 1)
 	switch {
@@ -97,9 +99,9 @@ func (h History) pickInFlight(s Standing, again bool) Pick {
 	case again:
 		return s.below(at)
 	case f.Failed:
-		return readable(s.Stack[at].Latest, "an earlier rollback to it did not finish")
+		return Readable(s.Stack[at].Latest, "an earlier rollback to it did not finish")
 	}
-	return readable(heading, fmt.Sprintf("deployment %s is already going back to it", f.ID))
+	return Readable(heading, fmt.Sprintf("deployment %s is already going back to it", f.ID))
 }
 
 // pickInRollback picks while AWS rolls back a deployment of the release at this place in the stack.
@@ -115,7 +117,7 @@ func (s Standing) pickInRollback(f *rollout.InFlight, at int, again bool) Pick {
 	case latest.Revision != f.From:
 		return s.atOrBelow(serving, "it was the last to serve, though AWS's own rollback leads past it")
 	}
-	pick := readable(s.Stack[serving].Latest, "AWS is already rolling back to it")
+	pick := Readable(s.Stack[serving].Latest, "AWS is already rolling back to it")
 	pick.Undone, pick.Again = true, s.below(serving).Target
 	return pick
 }
@@ -125,7 +127,7 @@ func (s Standing) atOrBelow(at int, evidence string) Pick {
 	if pick := s.below(at); !s.Stack[at].Good() && pick.Target != nil {
 		return pick
 	}
-	return readable(s.Stack[at].Latest, evidence)
+	return Readable(s.Stack[at].Latest, evidence)
 }
 
 // below picks the last good release under the one at this place in the stack.
@@ -150,13 +152,19 @@ func (s Standing) below(at int) Pick {
 		}
 		if warning := later.Warning(); warning != "" && place+1+i < at {
 			evidence += "; " + warning
+		} else if later.Idle && place+1+i < at {
+			evidence += "; " + rollout.Name(later.Latest.Revision) + " never ran a task"
 		}
 	}
-	return readable(under.Latest, evidence)
+	pick := Readable(under.Latest, evidence)
+	if under.Idle {
+		pick.Warning = rollout.Name(under.Latest.Revision) + " never ran a task, as at a desired count of 0, and no earlier release that did is left to go to"
+	}
+	return pick
 }
 
-// readable never steps over a release that cannot be read.
-func readable(entry *Entry, evidence string) Pick {
+// Readable picks an entry, or doubts it if it cannot be read: a rollback never steps over a release.
+func Readable(entry *Entry, evidence string) Pick {
 	switch {
 	case entry.Revision == "":
 		return Pick{Doubt: fmt.Sprintf("the revision of deployment %s, which served before, cannot be read", entry.ID)}

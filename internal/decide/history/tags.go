@@ -25,11 +25,13 @@ const (
 func (h History) Annotated() History {
 	h.Entries = slices.Clone(h.Entries)
 	h.creditOvertaken()
+	// Where ECS has never recorded a digest, the lack of one says nothing.
+	telling := h.ScaledToZero || slices.ContainsFunc(h.Entries, func(e Entry) bool { return len(e.Digests) > 0 })
 	var serving Entry
 	for i := range h.Entries {
 		entry := &h.Entries[i]
 		entry.Forward = entry.Forward || entry.replacesOnPurpose(serving)
-		entry.Judgement = h.judgementOf(i)
+		entry.Judgement, entry.Idle = h.judgementOf(i), telling && entry.Unresolved && entry.Resolves
 		if h.isUnproven(i) || (entry.ID != "" && entry.Tags.Failed == entry.ID) {
 			entry.Reason = "it failed after AWS had called it a success"
 		}
@@ -44,25 +46,35 @@ func (h History) Annotated() History {
 // bake or a drain. ECS records those as stopped, but the next one's tag names them, or it is their restart.
 func (h History) creditOvertaken() {
 	entries := h.Entries
-	// ECS's own rollback leads past them all, unless someone then goes back to the last.
+	// ECS's own rollback leads past them all, back to its last success.
 	passedOver := false
 	for i := len(entries) - 1; i > 0; i-- {
 		before, next := &entries[i-1], entries[i]
-		if next.Ending == RolledBack {
-			stillRolling := h.InFlight != nil && h.InFlight.ID == next.ID
-			passedOver = !stillRolling && (i+1 == len(entries) || !entries[i+1].SameRelease(before))
-		}
 		if before.Ending != Overtaken {
-			passedOver = false
+			passedOver = passedOver && before.Ending != Served
 			continue
 		}
 		// A tag that is older than the deployment tells of an earlier time.
 		named := next.Tags.Previous == rollout.Name(before.Revision) && next.Registered.After(before.Time)
-		restarted := next.Revision == before.Revision && next.Ending == Served
+		restarted := next.Revision == before.Revision && (next.Ending == Served || before.HadTraffic)
+		if h.isRolledBack(next) && (!named || !h.resumes(before, entries[i+1:])) {
+			passedOver = true
+		}
 		if (named || restarted) && !passedOver {
 			before.Ending = Served
 		}
 	}
+}
+
+// isRolledBack reports whether AWS's rollback of a deployment has ended.
+func (h History) isRolledBack(entry Entry) bool {
+	return entry.Ending == RolledBack && (h.InFlight == nil || h.InFlight.ID != entry.ID)
+}
+
+// resumes reports whether the first of the later deployments that AWS has not rolled back is of this release.
+func (h History) resumes(release *Entry, later []Entry) bool {
+	i := slices.IndexFunc(later, func(e Entry) bool { return !h.isRolledBack(e) })
+	return i >= 0 && later[i].SameRelease(release)
 }
 
 // replacesOnPurpose recognises a deployment that was no revert: the first of a revision that was

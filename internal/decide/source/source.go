@@ -4,6 +4,9 @@ package source
 import (
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 )
 
 // Service is how the source stands. Revisions are family:N.
@@ -18,8 +21,10 @@ type Service struct {
 	// Unjudged means that the serving revision's watch or verify steps have yet to pass, and Failed
 	// that they did not.
 	Unjudged, Failed bool
-	// Undone is the newest release, if it no longer serves. UndoneFailed tells a failure from a
-	// person's rollback of a release that had passed.
+	// Spread is of the newest release that lists the service.
+	Spread release.Spread
+	// Undone is the newest release, if it no longer serves and none has passed since.
+	// UndoneFailed tells a failure from a person's rollback of a release that had passed.
 	Undone       string
 	UndoneFailed bool
 }
@@ -42,8 +47,13 @@ func Judge(s Service) (warning string, refusal error) {
 		return "", fmt.Errorf("the tasks of %s fail: %s", s.Serving, s.Sick)
 	case s.Desired > 0 && s.Running == 0:
 		return "", fmt.Errorf("no task of %s runs", s.Serving)
+	case len(s.Spread.RollingOut) > 0:
+		return "", fmt.Errorf("its release is still in flight in %s", strings.Join(s.Spread.RollingOut, ", "))
 	case s.UndoneFailed:
 		return "", fmt.Errorf("%w: %s was reverted to %s", ErrReverted, s.Undone, s.Serving)
+	case s.Spread.Apart():
+		return "", fmt.Errorf("its last release serves in %s, and not in %s: finish that release, or roll it back",
+			strings.Join(s.Spread.Ahead, ", "), strings.Join(s.Spread.Behind, ", "))
 	case s.Undone != "":
 		return fmt.Sprintf("%s was rolled back, so the images are those of %s", s.Undone, s.Serving), nil
 	case s.Desired == 0:

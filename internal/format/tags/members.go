@@ -104,3 +104,16 @@ func StageOf(def *definition, cluster, service string) int {
 	}
 	return 0
 }
+
+// RegisteredFor reports whether a revision of ours says which services it was registered for, and whether
+// one of those is among these ARNs.
+func RegisteredFor(def *definition, serviceARNs ...string) (says, among bool) {
+	ours := Ours(def)
+	for key := range ours {
+		says = says || strings.HasPrefix(key, prefix+"previous:")
+	}
+	return says, slices.ContainsFunc(serviceARNs, func(arn string) bool {
+		_, found := ours[Previous(arn)]
+		return found
+	})
+}
