@@ -129,8 +129,13 @@ func (r *renderer) setImages(d *draft, base *revision) {
 	}
 	r.keepServingImages(d, base)
 	for _, other := range d.containers() {
-		if !set[other] && old != "" && other.TextOf("image") == old && old != app.TextOf("image") {
-			r.warnings.Add(other.Get("image").Position, "container %[1]s had the app's image and keeps the old one; add --image %[1]s=REF to move it too", other.TextOf("name"))
+		image := other.Get("image")
+		if image == nil || set[other] || old == "" || image.Text == app.TextOf("image") {
+			continue
+		}
+		// A kept image has no place. It may have fallen behind the app's in an earlier release.
+		if image.Text == old || set[app] && image.File == "" && sameRepository(image.Text, old) {
+			r.warnings.Add(image.Position, "container %[1]s had the app's image and keeps the old one; add --image %[1]s=REF to move it too", other.TextOf("name"))
 		}
 	}
 }

@@ -43,6 +43,9 @@ func TestInitLeavesOutOnlyTheAppsImage(t *testing.T) {
 		w.Run("diff --exit-code").Exits(0)
 		w.Run("render --image shop/web:2").Exits(0).Says("container warm had the app's image").
 			Has("containerDefinitions.0.image", "nginx:1").Has("containerDefinitions.1.image", "shop/web:2").Has("containerDefinitions.2.image", "shop/web:1")
+		w.Run("deploy --image shop/web:2").Exits(0)
+		w.Run("render --image shop/web:3").Exits(0).Says("container warm had the app's image")
+		w.Run("render --image shop/web:3 --image warm=shop/web:3").Exits(0).NeverSays("warning")
 	})
 }
 

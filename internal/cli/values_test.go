@@ -23,6 +23,7 @@ func TestValuesKnownToBeWrongAreRefusedAndTheirTwinsPass(t *testing.T) {
 		"a token in set_env":     {config: "set_env: {A: '${GITHUB_TOKEN}'}", refusal: "ecsdeploy.yaml:1:14: "},
 		"a URL with a password":  {container: "environment: [{name: A, value: '${DB}'}]", refusal: "${env:DB}"},
 		"the job's PATH":         {container: "environment: {PATH: '/app:${PATH}'}", refusal: "the job's own PATH"},
+		"the container's PATH":   {container: "command: [sh, -c, 'PATH=/app:${PATH} run']", gives: "/app:${PATH}"},
 		"a token that is meant":  {container: "environment: {A: '${env:GITHUB_TOKEN}'}", gives: "planted"},
 		"one meant through vars": {container: usesA, config: "vars: {A: '${env:GITHUB_TOKEN}'}", gives: "planted"},
 		"a token that is unset":  {container: "environment: {A: '${GITHUB_TOKEN}', B: b}", flags: "--unset-env A", gives: `"B"`},

@@ -32,3 +32,16 @@ func TestOriginsKeepTheirStoredForm(t *testing.T) {
 		t.Errorf("trusted a clone's %v", read)
 	}
 }
+
+func TestAGivenImageKeepsItsStoredForm(t *testing.T) {
+	origins := Origins{}
+	origins.SetImageGiven("app", "shop/web:1")
+	stored := origins.Tags(&definition{})
+	if len(stored) != 1 || *stored[0].Key+"="+*stored[0].Value != "ecsdeploy:from:release:0=PtWQwvks+FtX" {
+		t.Fatalf("got %v", stored)
+	}
+	read := Origins(readMarks(stored, originsPrefix))
+	if !read.ImageGiven("app") || read.ImageGiven("proxy") || !read.ImageReplaced("app", "shop/web:1") || read.ImageReplaced("app", "shop/web:2") {
+		t.Errorf("read %v", read)
+	}
+}

@@ -167,7 +167,7 @@ func (x *expansion) reviewDefault(part Part) {
 
 // reviewLeft speaks up where a name that is left for the container may have been meant for us.
 func (x *expansion) reviewLeft(name string) {
-	if _, set := x.lookupEnv(name); set {
+	if _, set := x.lookupEnv(name); set && !isJobsOwn(name) {
 		x.warn("${%[1]s} is left for the container, though the process environment has %[1]s; write ${env:%[1]s} to take that, or $${%[1]s} to keep it quietly", name)
 	} else if isTerraforms(name) {
 		x.warn("${%[1]s} is left for the container, though it looks like Terraform's; pass --var %[1]s=..., or write $${%[1]s} to keep it quietly", name)
@@ -221,10 +221,15 @@ func (x *expansion) fromProcess(part Part) (Value, bool) {
 	case part.Kind == Environment:
 	case value.Sensitive:
 		addTo(&x.Exposed, "${%[1]s} takes a secret from the process environment, and "+plainText+"; move it to secrets, or write ${env:%[1]s} if that is meant", part.Name)
-	case slices.Contains([]string{"PATH", "HOME", "USER", "PWD"}, part.Name):
+	case isJobsOwn(part.Name):
 		addTo(&x.Exposed, "${%[1]s} takes the job's own %[1]s, and not the container's; write the value in full, or ${env:%[1]s} if that is meant", part.Name)
 	}
 	return value, true
+}
+
+// isJobsOwn knows the variables that a job and a container each have for themselves.
+func isJobsOwn(name string) bool {
+	return slices.Contains([]string{"PATH", "HOME", "USER", "PWD"}, name)
 }
 
 // ask looks a name up in AWS, once the placeholders within the name have their values.
