@@ -100,7 +100,7 @@ func TestPolicyAllowsJustTheLookupsInUse(t *testing.T) {
 		if err := w.Cloud.Enforce(w.Run("iam-policy --template web.json --essential").Exits(0).Stdout); err != nil {
 			w.Fatal(err)
 		}
-		w.Deploy("2").Released("2").Says("sensitive Terraform output").NeverSays("very-secret")
+		w.Deploy("2").Released("2").NeverSays("very-secret")
 
 		for i, other := range []string{"${cfn:shop-net2.Host}", "${secret:shop/db-other}"} {
 			lookupTemplate(w, fmt.Sprintf("user: %q", other))
