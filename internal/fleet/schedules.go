@@ -182,7 +182,7 @@ func (c *command) planWayBack(ctx context.Context, choices []Choice, options Rol
 	request.To, request.Again = options.To, options.Again
 	for i, choice := range choices {
 		if choice.LeftAlone == "" {
-			request.Services[i].Revision = cmp.Or(choice.Revision, choice.Serving)
+			request.Services[i].Revision, request.Services[i].Serving = cmp.Or(choice.Revision, choice.Serving), choice.Leaves
 		}
 	}
 	return scheduled.Plan(ctx, request)
@@ -246,8 +246,23 @@ func joinReasons(reason, more string) string {
 	return first + "; " + step.FirstLine(more) + reason[len(first):]
 }
 
+// reportSchedules ends a wait, which has only warnings for the tasks that are left behind.
+func (c *command) reportSchedules(ctx context.Context) {
+	set, _ := scheduled.Plan(ctx, c.scheduleRequest(ctx, scheduled.Wait)) // cannot fail
+	c.schedules.report = set.Settle(ctx, c.endings(), nil)
+	for _, problem := range c.schedules.report.Problems {
+		n := c.nodes[problem.Service]
+		c.say(n, deploy.EventWarning, problem.Reason)
+		n.result.Warnings, n.result.Command = append(n.result.Warnings, problem.Reason), cmp.Or(problem.Command, n.result.Command)
+	}
+}
+
 // withSchedules completes a result. A command that changed only scheduled tasks has still released.
 func (c *command) withSchedules(result Result) Result {
+	if c.name == "wait" && len(result.Services) > 0 && c.schedules.report.Results == nil {
+		c.reportSchedules(context.Background())
+		result = c.resultOfServices()
+	}
 	report := c.schedules.report
 	result.Schedules = append([]ScheduleResult{}, report.Results...)
 	switch {

@@ -38,6 +38,9 @@ func (s *Set) record(ctx context.Context, own []*move, ending Ending) (err error
 	default:
 		err = s.mover.Record(ctx, own[0].Service, ending.Requested, own)
 	}
+	for _, m := range own {
+		m.recorded = m.recorded || err == nil
+	}
 	if !errors.Is(err, errUntagged) {
 		return err
 	}

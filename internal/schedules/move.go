@@ -37,6 +37,11 @@ type move struct {
 	// owner is the place of its service in the request. awaitsAll means that it belongs to no one service.
 	owner     int
 	awaitsAll bool
+	// recorded means that this command has noted the move on its service's revision.
+	recorded bool
+	// alike means that it runs the same definition as it is to run. optional means that it is on no undone
+	// release, so that a move which fails only costs a warning.
+	alike, optional bool
 	// touched means that a write may have taken it off Running, and written that it did so at some time.
 	touched, written bool
 }

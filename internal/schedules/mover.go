@@ -133,16 +133,6 @@ func (w mover) Forward(ctx context.Context, all []*move) error {
 	return nil
 }
 
-// Restore makes the moves of a rollback. One that fails does not keep the others from going back, so a
-// mover that is not Persistent should try them all first.
-func (w mover) Restore(ctx context.Context, all []*move) error {
-	var errs []error
-	for _, m := range all {
-		errs = append(errs, w.Forward(ctx, []*move{m}))
-	}
-	return errors.Join(errs...)
-}
-
 // Back takes back what Forward may have moved. One that fails does not keep the others from it.
 func (w mover) Back(ctx context.Context, all []*move) error {
 	var errs []error

@@ -46,7 +46,11 @@ func (s *Set) planDeploy(ctx context.Context) error {
 	for i, entry := range entries {
 		s.add(s.ownerOf(entry), entry.Service == "", planned[i]...)
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	s.exposed = s.findExposed(ctx)
+	return nil
 }
 
 func (s *Set) planChecked(ctx context.Context, entry schedule.Entry) ([]*move, error) {
@@ -85,14 +89,14 @@ func (s *Set) Account() string {
 // Actions says in words what a deploy or a rollback would do with the tasks. It writes nothing.
 func (s *Set) Actions(ctx context.Context) []string {
 	if s.request.Verb != GoBack || s.standalone() {
-		return actions(s.moves)
+		return append(actions(s.moves), s.exposed...)
 	}
 	var lines []string
 	for i, service := range s.request.Services {
 		if service.Revision == "" {
 			continue
 		}
-		planned, err := s.planBack(ctx, i, Ending{State: WentBack, Serving: service.Revision})
+		planned, _, err := s.planFollow(ctx, i, Ending{State: WentBack, Serving: service.Revision, Left: service.Serving})
 		if lines = append(lines, actions(planned)...); err != nil {
 			lines = append(lines, awsapi.Explain(err))
 		}

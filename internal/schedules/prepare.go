@@ -15,6 +15,9 @@ import (
 // registers the definitions of those that have their own. An error refuses the deploy.
 func (s *Set) Prepare(ctx context.Context) error {
 	s.sayWarnings(s.moves)
+	for _, warning := range s.exposed {
+		s.say(Warning, warning)
+	}
 	var stamps []types.Tag
 	for _, tag := range []types.Tag{tags.New(tags.Commit, s.request.Commit), tags.New(tags.Build, s.request.BuildURL)} {
 		if *tag.Value != "" {
@@ -30,18 +33,22 @@ func (s *Set) Prepare(ctx context.Context) error {
 		return err
 	}
 	if s.standalone() {
-		resume(s.moves)
+		return resume(ctx, s.mover.Clients, s.moves)
 	}
 	return nil
 }
 
 // Pin keeps the request's entries off the revisions that are about to be registered for its services, and
-// that nothing is to release yet. It is all that register and run need.
+// that nothing is to release yet, and warns of the unlisted tasks that will run them.
+// It is all that register and run need.
 func Pin(ctx context.Context, request Request) error {
 	s := newSet(request)
 	families := s.newFamilies()
 	if len(families) == 0 {
 		return nil
+	}
+	for _, warning := range s.findExposed(ctx) {
+		s.say(Warning, warning)
 	}
 	for _, entry := range request.Entries {
 		if err := s.mover.PinEntry(ctx, entry, families); err != nil {

@@ -80,19 +80,6 @@ func (w mover) RecordPassed(ctx context.Context, planned []*move) error {
 	return err
 }
 
-// resume takes over the moves that a killed release with no service had made, so that they are verified,
-// and taken back if that fails.
-func resume(planned []*move) {
-	for _, m := range planned {
-		if m.Requested != m.Running.ARN || m.Running.Definition == nil || !tags.HasUnjudged(m.Running.Definition, m.Key()) {
-			continue
-		}
-		if trail := partOf(m, &m.Running).Trail; len(trail) > 1 {
-			m.Running, m.touched, m.written = revision.Revision{ARN: revision.ARN(m.Running.ARN, trail[0])}, true, true
-		}
-	}
-}
-
 func (w mover) record(ctx context.Context, service string, holder *revision.Revision, all []*move, more ...types.Tag) error {
 	name := taskdef.Name(holder.ARN)
 	if !tags.Sealed(holder.Definition) {

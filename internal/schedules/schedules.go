@@ -61,9 +61,10 @@ type Service struct {
 	// Revision is where a deploy or a rollback is to take it. For a deploy, it is empty until Definition
 	// is registered.
 	Revision string
+	// Serving is what it runs now.
+	Serving string
 
-	// The rest is for a deploy. Serving is what it runs now, and App names Definition's app container.
-	Serving    string
+	// The rest is for a deploy. App names Definition's app container.
 	Definition *taskdef.Input
 	App        string
 	Unchanged  bool
@@ -120,6 +121,9 @@ type Set struct {
 	failure error
 	// undone means that a rollback with no service found the last release undone already.
 	undone bool
+	// found is the command's one search for unlisted tasks, and exposed warns of those that name a bare family.
+	found   *search
+	exposed []string
 }
 
 func newSet(request Request) *Set {

@@ -56,6 +56,7 @@ func (s *Set) Settle(ctx context.Context, endings []Ending, failure error) Repor
 	var problems []Problem
 	switch ctx = s.lasting(ctx); {
 	case s.request.Verb == Wait:
+		problems = s.settleWait(ctx, endings)
 	case s.standalone():
 		if err := s.settleStandalone(ctx, failure); err != nil {
 			problems = []Problem{{Reason: awsapi.Explain(err)}}
@@ -70,6 +71,7 @@ func (s *Set) settleStandalone(ctx context.Context, failure error) error {
 	switch {
 	case s.request.Verb == GoBack:
 		s.sayWarnings(s.moves)
+		defer s.markUndone(ctx)
 		return s.restore(ctx, [][]*move{s.moves})[0]
 	case !s.tried:
 		return nil
@@ -82,57 +84,124 @@ func (s *Set) settleStandalone(ctx context.Context, failure error) error {
 	return nil
 }
 
+func (s *Set) settleWait(ctx context.Context, endings []Ending) (problems []Problem) {
+	planned, pasts, errs := s.planAll(ctx, endings)
+	for i, own := range planned {
+		s.add(i, false, own...)
+		if errs[i] != nil {
+			problems = append(problems, Problem{Service: i, Reason: "cannot tell whether every scheduled task runs this release: " + awsapi.Explain(errs[i])})
+		}
+		if reason, command := leftBehind(s.request.Services[i], own, pasts[i]); reason != "" {
+			problems = append(problems, Problem{i, reason, command})
+		}
+	}
+	return append(problems, s.renewFamilies(ctx, endings)...)
+}
+
 func (s *Set) settleServices(ctx context.Context, endings []Ending) (problems []Problem) {
-	_, backErrs := each(s.places(), func(i int) (struct{}, error) {
-		withdrawn := s.where(func(m *move) bool { return m.owner == i && (s.failure != nil || !m.stands(endings)) })
-		return struct{}{}, s.mover.Persistent().Back(ctx, withdrawn)
-	})
+	_, backErrs := each(s.places(), func(i int) (struct{}, error) { return struct{}{}, s.withdraw(ctx, i, endings) })
 	for _, m := range s.moves {
 		if state := endings[m.owner].State; !s.tried && (state == Passed || state == Unknown) {
 			s.warnOf(m, m.String()+" stays on "+taskdef.Name(m.Serving)+"; it moves when this release is run again, and passes")
 		}
 	}
-	planned, planErrs := each(s.places(), func(i int) ([]*move, error) { return s.planBack(ctx, i, endings[i]) })
+	planned, _, planErrs := s.planAll(ctx, endings)
 	for i, own := range planned {
-		if s.request.Verb != Deploy {
-			s.sayWarnings(own)
-			s.add(i, false, own...)
-		}
+		planned[i] = s.adopt(i, own)
 	}
 	for i, err := range s.restore(ctx, planned) {
 		if err = errors.Join(backErrs[i], planErrs[i], err); err == nil {
 			continue
 		}
-		problem, ending := Problem{Service: i, Reason: awsapi.Explain(err)}, endings[i]
-		if (ending.State == WentBack || s.request.Verb == GoBack) && ending.Serving != "" {
-			problem.Command = s.request.Services[i].command("rollback", ending.Serving, "--to", taskdef.Name(ending.Serving))
+		problem := Problem{Service: i, Reason: awsapi.Explain(err)}
+		if ending, due := s.due(i, endings[i]); due {
+			problem.Command = s.request.Services[i].settleCommand(ending.Serving)
 		}
 		problems = append(problems, problem)
 	}
 	s.nameUnrecorded(ctx, endings)
-	return problems
+	return append(problems, s.renewFamilies(ctx, endings)...)
+}
+
+// withdraw takes back what this command has moved for a service, unless its release stands.
+func (s *Set) withdraw(ctx context.Context, i int, endings []Ending) error {
+	withdrawn := s.where(func(m *move) bool { return m.owner == i && (s.failure != nil || !m.stands(endings)) })
+	if err := s.mover.Persistent().Back(ctx, withdrawn); err != nil {
+		return err
+	}
+	// After a restart, or with an unchanged service, the record is on the revision that goes on serving.
+	own := slices.DeleteFunc(withdrawn, func(m *move) bool { return m.Follows || !m.recorded })
+	if ending := endings[i]; len(own) > 0 && ending.Requested == ending.Serving && ending.State != UnderWay && (ending.State != Passed || s.tried) {
+		for _, m := range own {
+			m.stay()
+		}
+		if err := s.mover.Record(ctx, own[0].Service, ending.Serving, own); err != nil {
+			s.say(Warning, "a rollback to "+taskdef.Name(ending.Serving)+" may bring back the moves that were withdrawn: "+awsapi.Explain(err))
+		}
+	}
+	return nil
+}
+
+func (s *Set) planAll(ctx context.Context, endings []Ending) ([][]*move, []*past, []error) {
+	pasts := make([]*past, len(endings))
+	planned, errs := each(s.places(), func(i int) (own []*move, err error) {
+		own, pasts[i], err = s.planFollow(ctx, i, endings[i])
+		return own, err
+	})
+	return planned, pasts, errs
+}
+
+// adopt makes fresh moves the command's, and gives those to make. A task that withdraw could not move is left out.
+func (s *Set) adopt(i int, fresh []*move) (due []*move) {
+	for _, m := range fresh {
+		at := slices.IndexFunc(s.moves, func(known *move) bool { return known.owner == i && known.Key() == m.Key() })
+		if at < 0 {
+			s.sayWarnings([]*move{m})
+			s.add(i, false, m)
+			due = append(due, m)
+		} else if known := s.moves[at]; !known.touched {
+			known.Serving, known.Requested, known.optional = m.Serving, m.Requested, m.optional
+			due = append(due, known)
+		}
+	}
+	return due
 }
 
 // restore tries every service's moves once before it insists on any, so that one task holds up no other.
 func (s *Set) restore(ctx context.Context, planned [][]*move) []error {
-	errs := make([]error, len(planned))
+	failing := make([][]*move, len(planned))
 	for i, own := range planned {
-		errs[i] = s.mover.Restore(ctx, own)
+		for _, m := range own {
+			switch err := s.mover.Forward(ctx, []*move{m}); {
+			case err != nil && m.optional:
+				s.warnOf(m, awsapi.Explain(err))
+			case err != nil:
+				failing[i] = append(failing[i], m)
+			}
+		}
 	}
-	persistent := s.mover.Persistent()
-	for i, own := range planned {
-		if errs[i] != nil {
-			errs[i] = persistent.Restore(ctx, own)
+	persistent, errs := s.mover.Persistent(), make([]error, len(planned))
+	for i, own := range failing {
+		for _, m := range own {
+			errs[i] = errors.Join(errs[i], persistent.Forward(ctx, []*move{m}))
 		}
 	}
 	return errs
 }
 
-// command spells out a command for the service, which runs the revision with this ARN.
+// settleCommand changes nothing in a service that serves this revision, and brings its tasks there.
+func (s Service) settleCommand(serving string) string {
+	return s.command("rollback", serving, "--to", taskdef.Name(serving))
+}
+
+// command spells out a command for the service. Its account and region are those of any revision's ARN.
 func (s Service) command(verb, revisionARN string, more ...string) string {
-	cluster, name := s.clusterARN(revisionARN), awsapi.ShortName(s.Target.Service)
-	arn := strings.Replace(cluster, ":cluster/", ":service/", 1) + "/" + name
-	return controller.Command(verb, &types.Service{ServiceArn: &arn, ClusterArn: &cluster, ServiceName: &name}, more...)
+	service := types.Service{ServiceArn: new(s.arn(revisionARN)), ClusterArn: new(s.clusterARN(revisionARN)), ServiceName: new(awsapi.ShortName(s.Target.Service))}
+	return controller.Command(verb, &service, more...)
+}
+
+func (s Service) arn(revisionARN string) string {
+	return strings.Replace(s.clusterARN(revisionARN), ":cluster/", ":service/", 1) + "/" + awsapi.ShortName(s.Target.Service)
 }
 
 func (s Service) clusterARN(revisionARN string) string {

@@ -1,6 +1,7 @@
 package schedules
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,60 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 )
 
-// This file undoes a release of scheduled tasks that have no service.
+// This file takes back a release of scheduled tasks that have no service. With no service's history to go by,
+// a revision carries a mark for each task whose release of it has not passed, or has been rolled back.
+
+// lastPassed gives the ARN of what the task ran before any marked revisions, starting from this revision.
+func lastPassed(ctx context.Context, clients *awsapi.Clients, m *move, name string) (string, error) {
+	const depth = 10
+	for range depth {
+		found := &m.Running
+		if taskdef.Name(name) != taskdef.Name(found.ARN) {
+			var err error
+			if found, err = revision.Describe(ctx, clients, name); err != nil {
+				return name, ignoreUnknown(err)
+			}
+		}
+		trail := partOf(m, found).Trail
+		if len(trail) < 2 || !tags.HasUnjudged(found.Definition, m.Key()) || tags.Has(found.Definition, tags.CopyOf) {
+			break
+		}
+		name = revision.ARN(found.ARN, trail[0])
+	}
+	return name, nil
+}
+
+// resume takes over the tasks that run a marked revision, as after a kill. They are then verified, and if that
+// fails, they go back to what had last passed.
+func resume(ctx context.Context, clients *awsapi.Clients, planned []*move) error {
+	_, err := all(planned, func(m *move) (struct{}, error) {
+		passed, err := lastPassed(ctx, clients, m, m.Running.ARN)
+		if err == nil && passed != m.Running.ARN && !m.Ended {
+			m.Running, m.touched, m.written = revision.Revision{ARN: passed}, true, true
+		}
+		return struct{}{}, err
+	})
+	return err
+}
+
+// markUndone marks the revisions that a rollback has left, and clears the marks of those that it went to. Without
+// that, a task that loses its pin would run the undone revision, and a later rollback would return to it.
+func (s *Set) markUndone(ctx context.Context) {
+	store := s.request.Reads.Revisions
+	for _, m := range s.where(func(m *move) bool { return m.touched && m.Serving != "" }) {
+		for _, arn := range []string{m.Running.ARN, m.Serving} {
+			left := arn != m.Serving
+			found, err := store.Get(ctx, arn)
+			// With --to a later revision, the one that is left has not been undone.
+			if err != nil || (left && taskdef.Revision(arn) < taskdef.Revision(m.Requested)) || tags.HasUnjudged(found.Definition, m.Key()) == left {
+				continue
+			}
+			if err := store.Tag(ctx, arn, tags.WithUnjudged(found.Definition, m.Key(), left)); err != nil && !errors.Is(err, revision.ErrForeign) && !awsapi.IsDenied(err) {
+				s.say(Warning, "the rollback could not be noted on "+taskdef.Name(arn)+": "+awsapi.Explain(err))
+			}
+		}
+	}
+}
 
 // planUndo gives the moves that undo the last release of tasks that have no service. undone means
 // that this has been done already. to, if set, names the revision for the tasks of its family.
@@ -33,7 +87,7 @@ func planUndo(ctx context.Context, clients *awsapi.Clients, entries []schedule.E
 	if to != "" {
 		return planned, false, aimFamilyAt(ctx, clients, planned, to)
 	}
-	past, err := all(planned, func(m *move) (moves.Standalone, error) { return readPast(ctx, clients, m) })
+	past, err := all(planned, func(m *move) (moves.Standalone, error) { return readStandalone(ctx, clients, m) })
 	if err != nil {
 		return nil, false, err
 	}
@@ -43,8 +97,11 @@ func planUndo(ctx context.Context, clients *awsapi.Clients, entries []schedule.E
 		return nil, false, errors.New("no earlier release of these scheduled tasks is on record; name the revision to go to with --to FAMILY:N")
 	}
 	for i, m := range planned {
-		if back[i] != "" && !m.Ended {
-			m.Requested = back[i]
+		if m.Ended {
+			continue
+		}
+		if m.Requested, err = lastPassed(ctx, clients, m, cmp.Or(back[i], m.Running.ARN)); err != nil {
+			return nil, false, err
 		}
 	}
 	return planned, undone, nil
@@ -66,9 +123,9 @@ func aimFamilyAt(ctx context.Context, clients *awsapi.Clients, planned []*move, 
 	return err
 }
 
-// readPast finds the task's part in the release that it runs, and in any later one. A later one
+// readStandalone finds the task's part in the release that it runs, and in any later one. A later one
 // that has been undone is how a second rollback knows to change nothing.
-func readPast(ctx context.Context, clients *awsapi.Clients, m *move) (moves.Standalone, error) {
+func readStandalone(ctx context.Context, clients *awsapi.Clients, m *move) (moves.Standalone, error) {
 	const depth = 50
 	past := moves.Standalone{At: taskdef.Name(m.Running.ARN)}
 	if m.Running.Definition == nil {

@@ -29,64 +29,6 @@ func Family(families []string, released string) string {
 	return ""
 }
 
-// Release is a revision of a service, with the record that it holds.
-type Release struct {
-	Revision string
-	Record   map[string][]string
-}
-
-// Rollback is a service's way back.
-type Rollback struct {
-	// Undone holds the releases that it went back from, newest first.
-	Undone []Release
-	Target Release
-	// Serving is the target, or a copy of it.
-	Serving string
-	// Named means that a person chose the target, which need not be an earlier release.
-	Named bool
-}
-
-// Back gives the revision for a task that runs at. That is at itself unless an undone release put
-// it there, so a rollback can be repeated, and leaves alone what someone else has changed.
-func (r Rollback) Back(task, at string) string {
-	to := at
-	for _, release := range r.Undone {
-		if trail := release.Record[task]; slices.Contains(trail, to) {
-			to = trail[0]
-		}
-	}
-	// A revision that was released twice has one trail, which then passes through the target's.
-	if own := r.underTarget(task); r.knows(task, at) && (r.knows(task, own) || r.Named && r.Target.Record[task] != nil) {
-		to = own
-	}
-	if r.undoes(to) || (r.Named && r.undoes(at)) || (to != at && to == r.Target.Revision) {
-		return r.Serving
-	}
-	return to
-}
-
-// underTarget gives what the task ran in the target's release, if it ran there at all.
-func (r Rollback) underTarget(task string) string {
-	if trail := r.Target.Record[task]; len(trail) > 0 {
-		return trail[len(trail)-1]
-	}
-	return r.Target.Revision
-}
-
-// Strayed reports whether someone else has changed a task since an undone release moved it.
-func (r Rollback) Strayed(task, at string) bool {
-	recorded := slices.ContainsFunc(r.Undone, func(release Release) bool { return len(release.Record[task]) > 0 })
-	return recorded && !r.knows(task, at) && !r.undoes(at) && at != r.Serving
-}
-
-func (r Rollback) undoes(revision string) bool {
-	return slices.ContainsFunc(r.Undone, func(release Release) bool { return release.Revision == revision })
-}
-
-func (r Rollback) knows(task, at string) bool {
-	return slices.ContainsFunc(r.Undone, func(release Release) bool { return slices.Contains(release.Record[task], at) })
-}
-
 // Standalone is a scheduled task that is released with no service, and so has no history but the
 // records on its own revisions.
 type Standalone struct {

@@ -14,7 +14,7 @@ import (
 const Scheduled = prefix + "scheduled"
 
 // UnjudgedTasks holds a short hash of each scheduled task that a release with no service has moved to this
-// revision, until that release has passed.
+// revision, until that release has passed, and again once it has been rolled back.
 const UnjudgedTasks = Scheduled + ":unjudged"
 
 // HasUnjudged reports whether UnjudgedTasks lists a task.
@@ -26,6 +26,15 @@ func HasUnjudged(def *definition, task string) bool {
 func ForUnjudged(tasks []string) types.Tag {
 	var hashes []string
 	for _, task := range tasks {
+		hashes = append(hashes, taskHash(task))
+	}
+	return New(UnjudgedTasks, strings.Join(hashes, " "))
+}
+
+// WithUnjudged gives def's tag with one task added to the list, or taken off it.
+func WithUnjudged(def *definition, task string, listed bool) types.Tag {
+	hashes := slices.DeleteFunc(strings.Fields(Get(def, UnjudgedTasks)), func(hash string) bool { return hash == taskHash(task) })
+	if listed {
 		hashes = append(hashes, taskHash(task))
 	}
 	return New(UnjudgedTasks, strings.Join(hashes, " "))
