@@ -3,6 +3,7 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,6 +37,8 @@ func (p Part) With(other Part) bool {
 	}
 	return same && (p.Time.IsZero() || other.Time.IsZero() || p.Time.Sub(other.Time).Abs() < deployedTogether)
 }
+
+func (p Part) began() time.Time { return cmp.Or(p.Time, p.Registered) }
 
 // HasMembers reports whether the tags say that the release was of several services.
 func (p Part) HasMembers() bool { return len(p.Lists) > 0 || p.Unlisted }
@@ -117,10 +120,14 @@ func (all Services) Newest() Part { return all.newest(func(s Service) []Part { r
 
 func (all Services) newest(candidates func(Service) []Part) (newest Part) {
 	for _, s := range all {
-		for _, part := range candidates(s) {
-			if all.concerns(s, part) && !part.Time.Before(newest.Time) {
+		for _, part := range slices.Backward(candidates(s)) {
+			if !all.concerns(s, part) {
+				continue
+			}
+			if !part.began().Before(newest.began()) {
 				newest = part
 			}
+			break // a history is in order, even where it has no times
 		}
 	}
 	return newest

@@ -13,7 +13,7 @@ import (
 // and lists every service unless it is release 0, which is another tool's, or has a mark:
 //
 //	-N undone   ~N rolling out   <N a return   ?N only registered   =N passed, and changed nothing
-//	Ns released alone   Nf another tool's
+//	Ns released alone   Nf another tool's   N! with no time on record
 func parse(text string) (all Services) {
 	var names []string
 	for field := range strings.SplitSeq(text, ";") {
@@ -23,7 +23,10 @@ func parse(text string) (all Services) {
 		words := strings.Fields(field)
 		s := Service{Name: names[i], Named: words[0][0] == '*', HasPast: len(words) > 2}
 		for _, word := range words[1:] {
-			part := partOf(s.Name, strings.TrimLeft(word, "-~<?="), names)
+			part := partOf(s.Name, strings.Trim(word, "-~<?=!"), names)
+			if strings.HasSuffix(word, "!") {
+				part.Time = time.Time{}
+			}
 			switch mark := word[0]; mark {
 			case '?':
 				s.Pending = part
@@ -75,6 +78,8 @@ func TestRollback(t *testing.T) {
 		{"*api 0 1 2; *web 0 1 <2", false, "2", []Step{Undo, UndoReturn}},
 		{"*api 0 1; *web 0 1 <2", false, "2", []Step{Leave, Undo}},
 		{"*api 0 1f; *web 0 2f", false, "", []Step{Unplaced, Undo}},
+		{"*api 0 1 -2!", false, "2", []Step{Undo}},
+		{"*api 0 1; *web 0 1 -2!", false, "2", []Step{Unplaced, Undo}},
 		{"*api 0 1 2f; web 0 1", false, "", []Step{Undo, Leave}},
 	} {
 		if got := parse(c.services).Rollback(c.again); got.Release.ID != c.release || !slices.Equal(got.Steps, c.steps) {
