@@ -63,7 +63,7 @@ func TestImageFromAndTheConfig(t *testing.T) {
 		}},
 		{Name: "leaves sidecars to the template, unless image names them", Then: func(w *simtest.World) {
 			withStaging(w)
-			const template = `{"family": "FAMILY", "networkMode": "awsvpc", "memory": "512", "containerDefinitions": [
+			const template = `{"family": "FAMILY", "networkMode": "awsvpc", "cpu": "256", "memory": "512", "containerDefinitions": [
 				{"name": "app", "portMappings": [{"containerPort": 8080}]}, {"name": "proxy", "image": "PROXY", "essential": false}]}`
 			w.File("staging.json", strings.NewReplacer("FAMILY", "web", "PROXY", "proxy:next").Replace(template))
 			w.File("prod.json", strings.NewReplacer("FAMILY", "www", "PROXY", "proxy:old").Replace(template))

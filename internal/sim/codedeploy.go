@@ -135,6 +135,9 @@ func (d *codeDeployment) install() {
 	case !s.usable(d.definition) && !s.unsure.CodeDeployRunsInactive:
 		d.fail("ECS_UPDATE_ERROR", cannotUpdate+"TaskDefinition is inactive")
 		return
+	case d.definition.fits(d.spec.placeIn(v.placement())) != nil:
+		d.fail("ECS_UPDATE_ERROR", cannotUpdate+notForFargate)
+		return
 	case d.definition.exposes(d.spec.container, d.spec.port) != nil:
 		d.fail("ECS_UPDATE_ERROR", cannotUpdate+"The container does not exist in the task definition.")
 		return

@@ -29,6 +29,7 @@ var apis = map[string]*api{
 	"/schedules":                           newAPI("scheduler", false, schedulerOperations, (*Sim).schedulerNeeds),
 	"GraniteServiceVersion20100801":        newAPI("cloudwatch", false, cloudWatchOperations, (*Sim).cloudWatchNeeds),
 	"s3":                                   newAPI("s3", false, s3Operations, (*Sim).s3Needs),
+	"2010-05-08":                           newAPI("iam", true, iamOperations, (*Sim).iamNeeds),
 	"2010-05-15":                           newAPI("cloudformation", true, cloudFormationOperations, (*Sim).cloudFormationNeeds),
 	"2011-06-15":                           newAPI("sts", true, stsOperations, (*Sim).stsNeeds),
 	"2015-12-01":                           newAPI("elasticloadbalancing", true, elbOperations, (*Sim).elbNeeds),
@@ -90,6 +91,7 @@ func (s *Sim) answer(r *request) (reply, error) {
 	if r.lag > 0 {
 		s.caller.asOf = s.now.Add(-r.lag)
 	}
+	r.Write = r.Write && r.Service != "iam" // its one operation only reads
 	s.live = s.live || r.Write
 
 	var result obj

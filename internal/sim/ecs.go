@@ -214,6 +214,7 @@ func (s *Sim) updateService(in *ecsInput) (obj, error) {
 		}
 	}
 	v.remember()
+	before := v.describe()
 	v.config = config
 	if in.DesiredCount != nil {
 		v.desired = *in.DesiredCount
@@ -221,7 +222,9 @@ func (s *Sim) updateService(in *ecsInput) (obj, error) {
 	if err := v.deploy(definition, in.ForceNewDeployment, s.caller.Actor); err != nil {
 		return nil, err
 	}
-	v.wake()
+	if v.wake(); v.spec.StaleReplies {
+		return obj{"service": before}, nil
+	}
 	view := v.members()
 	delete(view, "currentServiceDeployment")
 	return obj{"service": view}, nil

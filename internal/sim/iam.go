@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// need is one permission that a call requires, with the condition keys that it offers.
+// need is one permission that a call requires, with the condition keys that it offers. A key
+// with several values has one on each line.
 type need struct {
 	action, resource string
 	context          map[string]string
@@ -47,22 +48,35 @@ func (s *Sim) Enforce(document string) error {
 		s.policy = nil
 		return nil
 	}
+	p, err := parsePolicy(document)
+	if err == nil {
+		s.policy = p
+	}
+	return err
+}
+
+func parsePolicy(document string) (*policy, error) {
 	var p policy
 	if err := json.Unmarshal([]byte(document), &p); err != nil {
-		return fmt.Errorf("reading the policy: %w", err)
+		return nil, fmt.Errorf("reading the policy: %w", err)
 	}
 	for _, st := range p.Statement {
 		if st.Effect != "Allow" && st.Effect != "Deny" || len(st.Action) == 0 || len(st.Resource) == 0 {
-			return fmt.Errorf("statement %q needs an Effect, an Action and a Resource", st.Sid)
+			return nil, fmt.Errorf("statement %q needs an Effect, an Action and a Resource", st.Sid)
 		}
 		for operator := range st.Condition {
-			if conditionOperators[strings.TrimSuffix(operator, "IfExists")] == nil {
-				return fmt.Errorf("the simulator does not model the condition operator %s", operator)
+			if conditionOperators[baseOperator(operator)] == nil {
+				return nil, fmt.Errorf("the simulator does not model the condition operator %s", operator)
 			}
 		}
 	}
-	s.policy = &p
-	return nil
+	return &p, nil
+}
+
+const forAll, forAny = "ForAllValues:", "ForAnyValue:"
+
+func baseOperator(name string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(name, forAll), forAny), "IfExists")
 }
 
 // Deny refuses IAM actions from now on, also where another call implies them, as a tagged
@@ -100,20 +114,49 @@ func (p *policy) allows(n need) bool {
 	return allowed
 }
 
+// missingKeys lists the condition keys that the policy asks of a need, and that it does not offer.
+func (p *policy) missingKeys(n need) (missing []string) {
+	for _, st := range p.Statement {
+		for _, keys := range st.Condition {
+			for key := range keys {
+				if _, offered := n.context[strings.ToLower(key)]; !offered && st.names(n) {
+					missing = append(missing, key)
+				}
+			}
+		}
+	}
+	slices.Sort(missing)
+	return slices.Compact(missing)
+}
+
+func (st statement) names(n need) bool {
+	return slices.ContainsFunc(st.Action, func(a string) bool { return wildcard(strings.ToLower(a), strings.ToLower(n.action)) }) &&
+		slices.ContainsFunc(st.Resource, func(r string) bool { return wildcard(r, n.resource) })
+}
+
 func (st statement) covers(n need) bool {
-	if !slices.ContainsFunc(st.Action, func(a string) bool { return wildcard(strings.ToLower(a), strings.ToLower(n.action)) }) ||
-		!slices.ContainsFunc(st.Resource, func(r string) bool { return wildcard(r, n.resource) }) {
+	if !st.names(n) {
 		return false
 	}
-	for name, keys := range st.Condition {
-		operator, optional := strings.CutSuffix(name, "IfExists")
+	for operator, keys := range st.Condition {
 		for key, patterns := range keys {
-			value, offered := n.context[strings.ToLower(key)]
-			matches := slices.ContainsFunc(patterns, func(pattern string) bool { return conditionOperators[operator](pattern, value) })
-			if offered && !matches || !offered && !optional {
+			if !n.meets(operator, key, patterns) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+func (n need) meets(operator, key string, patterns []string) bool {
+	text, offered := n.context[strings.ToLower(key)]
+	all := strings.HasPrefix(operator, forAll)
+	if !offered {
+		return all || strings.HasSuffix(operator, "IfExists")
+	}
+	values, matched := strings.Split(text, "\n"), 0
+	for _, value := range values {
+		matched += count(slices.ContainsFunc(patterns, func(pattern string) bool { return conditionOperators[baseOperator(operator)](pattern, value) }))
+	}
+	return matched >= choose(all, len(values), 1)
 }

@@ -45,7 +45,7 @@ func (s *Sim) ecsNeeds(op string, in *ecsInput) []need {
 		return needs
 	case "RegisterTaskDefinition":
 		arn := s.arn("ecs", "task-definition/"+in.Family+":"+strconv.Itoa(len(s.families[in.Family])+1))
-		return append(append(on(action, nil, arn), s.passRoles(in.TaskRoleArn, in.ExecutionRoleArn)...), tagOnCreate(op, in, arn)...)
+		return append(append(on(action, tagContext(in.Tags), arn), s.passRoles(in.TaskRoleArn, in.ExecutionRoleArn)...), tagOnCreate(op, in, arn)...)
 	case "RunTask":
 		d, err := s.definition(in.TaskDefinition)
 		if err != nil {
@@ -63,7 +63,7 @@ func (s *Sim) ecsNeeds(op string, in *ecsInput) []need {
 	case "ListTasks", "ListServices":
 		return on(action, inCluster, "*")
 	case "TagResource", "UntagResource", "ListTagsForResource":
-		return on(action, nil, in.ResourceArn)
+		return on(action, tagContext(in.Tags), in.ResourceArn)
 	default:
 		return on(action, nil, "*")
 	}
@@ -82,7 +82,19 @@ func tagOnCreate(op string, in *ecsInput, arn string) []need {
 	if len(in.Tags) == 0 && in.PropagateTags != "TASK_DEFINITION" {
 		return nil
 	}
-	return on("ecs:TagResource", map[string]string{"ecs:createaction": op}, arn)
+	context := tagContext(in.Tags)
+	context["ecs:createaction"] = op
+	return on("ecs:TagResource", context, arn)
+}
+
+// tagContext gives the condition keys of a request that has these tags.
+func tagContext(tags []tag) map[string]string {
+	context := map[string]string{}
+	for _, t := range tags {
+		context["aws:requesttag/"+strings.ToLower(t.Key)] = t.Value
+		context["aws:tagkeys"] = strings.TrimPrefix(context["aws:tagkeys"]+"\n"+t.Key, "\n")
+	}
+	return context
 }
 
 func (s *Sim) codeDeployNeeds(op string, in *codeDeployInput) []need {
@@ -108,7 +120,9 @@ func (s *Sim) codeDeployNeeds(op string, in *codeDeployInput) []need {
 		return on(action, nil, application, group("*"))
 	case "GetApplication", "GetApplicationRevision", "BatchGetApplicationRevisions":
 		return on(action, nil, application)
-	case "ListApplications", "BatchGetApplications":
+	case "ListApplications":
+		return on(action, nil, "*")
+	case "BatchGetApplications":
 		return on(action, nil, s.arn("codedeploy", "application:*"))
 	case "GetDeploymentConfig":
 		return on(action, nil, config(in.DeploymentConfigName))

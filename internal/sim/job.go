@@ -73,6 +73,8 @@ func (s *Sim) parseJob(in *ecsInput, d *taskDefinition) (job, error) {
 		return work, invalid("Network Configuration must be provided when networkMode 'awsvpc' is specified.")
 	case !awsvpc && in.NetworkConfiguration != nil:
 		return work, invalid("Network Configuration is not valid for the given networkMode of this task definition.")
+	case d.fits(in.placement) != nil:
+		return work, d.fits(in.placement)
 	case in.LaunchType == "EC2" && in.PlatformVersion != "":
 		return work, invalid("The platform version must be null when specifying an EC2 launch type.")
 	case d.unassumableRole() != "":

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// logGroup exists from the moment a task definition names it, as if the infrastructure had made
-// it, unless its name holds "missing" or it is deleted.
+// logGroup exists from the moment a task definition or a search names it, as if the infrastructure
+// had made it, unless its name holds "missing" or it is deleted.
 type logGroup struct {
 	deleted bool
 	streams map[string][]logLine
@@ -136,6 +136,9 @@ func (s *Sim) getLogEvents(in *logsInput) (obj, error) {
 }
 
 func (s *Sim) describeLogGroups(in *logsInput) (obj, error) {
+	if !strings.HasSuffix(in.LogGroupNamePrefix, "/") {
+		s.assumeLogGroup(in.LogGroupNamePrefix)
+	}
 	var groups []obj
 	for _, name := range slices.Sorted(maps.Keys(s.logGroups)) {
 		if strings.HasPrefix(name, in.LogGroupNamePrefix) && !s.logGroups[name].deleted {

@@ -23,7 +23,10 @@ func (s *Sim) AddSchedule(spec ScheduledSpec) *ScheduledTask {
 	defer s.enter()()
 	target := spec.ecsTarget(s)
 	if spec.Universal {
-		target["Input"] = string(appendJSON(nil, obj{"Cluster": cmp.Or(spec.Cluster, DefaultCluster), "TaskDefinition": spec.TaskDefinition, "Count": 1}))
+		target["Input"] = string(appendJSON(nil, obj{
+			"Cluster": cmp.Or(spec.Cluster, DefaultCluster), "TaskDefinition": spec.TaskDefinition, "Count": 1,
+			"LaunchType": "FARGATE", "PropagateTags": when(spec.PropagateTags, "TASK_DEFINITION"),
+		}))
 		target["Arn"], target["EcsParameters"] = universalRunTask, nil
 	}
 	c := &schedule{created: s.now, modified: s.now}
@@ -32,6 +35,7 @@ func (s *Sim) AddSchedule(spec ScheduledSpec) *ScheduledTask {
 		"ScheduleExpression": spec.expression(), "ScheduleExpressionTimezone": "Europe/Berlin", "State": spec.state(),
 		"Description": "Runs " + c.name, "StartDate": spec.StartDate, "EndDate": spec.EndDate, "ActionAfterCompletion": "NONE",
 		"FlexibleTimeWindow": obj{"Mode": "FLEXIBLE", "MaximumWindowInMinutes": 10}, "Target": target,
+		"KmsKeyArn": when(spec.KMSKey != "", s.arn("kms", "key/"+spec.KMSKey)),
 	})))
 	c.remove = func() {
 		s.scheduling.schedules = slices.DeleteFunc(s.scheduling.schedules, func(other *schedule) bool { return other == c })
@@ -42,7 +46,7 @@ func (s *Sim) AddSchedule(spec ScheduledSpec) *ScheduledTask {
 
 type schedulerInput struct {
 	Name, GroupName, ScheduleGroup, NamePrefix, State, NextToken, MaxResults string
-	ScheduleExpression                                                       string
+	ScheduleExpression, KmsKeyArn                                            string
 	StartDate, EndDate                                                       any
 	FlexibleTimeWindow, Target                                               map[string]any
 }
@@ -77,7 +81,11 @@ func (s *Sim) schedulerNeeds(op string, in *schedulerInput) []need {
 	if in.Name == "" {
 		return on("scheduler:"+op, nil, "*")
 	}
-	return append(on("scheduler:"+op, nil, s.arn("scheduler", "schedule/"+in.path())), passRoleTo("scheduler", in.Target)...)
+	needs := append(on("scheduler:"+op, nil, s.arn("scheduler", "schedule/"+in.path())), passRoleTo("scheduler", in.Target)...)
+	if key := in.KmsKeyArn; key != "" {
+		needs = append(needs, need{"kms:DescribeKey", key, nil}, need{"kms:GenerateDataKey", key, nil}, need{"kms:Decrypt", key, nil})
+	}
+	return needs
 }
 
 func (s *Sim) schedule(in *schedulerInput) (*schedule, error) {

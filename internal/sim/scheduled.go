@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,6 +17,8 @@ type ScheduledSpec struct {
 	Cluster        string
 	// Container, if set, has its command overridden.
 	Container string
+	// PropagateTags gives its tasks the tags of their revision.
+	PropagateTags bool
 
 	// Target is a rule's target id. AddRule with the same Name again adds a target.
 	Target    string
@@ -27,6 +30,8 @@ type ScheduledSpec struct {
 	StartDate, EndDate time.Time
 	// Universal gives a schedule the target aws-sdk:ecs:runTask.
 	Universal bool
+	// KMSKey is the id of a customer's key that encrypts the schedule.
+	KMSKey string
 }
 
 // ScheduledTask is one target of a rule, or a schedule's.
@@ -66,10 +71,36 @@ func (t *ScheduledTask) Truth() ScheduledTruth {
 	truth := ScheduledTruth{Pinned: strings.Contains(lastSegment(named), ":"), StartDate: epoch(rest["StartDate"]), Updates: t.updates}
 	delete(rest, "StartDate")
 	truth.Settings = string(must(json.Marshal(rest)))
-	if d, err := t.sim.definition(named); err == nil && !d.inactive() {
+	if d, err := t.sim.definition(named); err == nil && !d.inactive() && t.starts(d) {
 		truth.Runs = d.arn
 	}
 	return truth
+}
+
+// starts reports whether the definition fits the target's launch settings, and its role may run it.
+func (t *ScheduledTask) starts(d *taskDefinition) bool {
+	target := targetOf(t.document)
+	in := &ecsInput{Cluster: textOf(target["Arn"])}
+	input := []byte(textOf(target["Input"]))
+	if parameters := target["EcsParameters"]; parameters != nil {
+		input = must(json.Marshal(parameters))
+	}
+	if json.Unmarshal(input, in) != nil || d.fits(in.placement) != nil {
+		return false
+	}
+	in.TaskDefinition = d.arn
+	return !slices.ContainsFunc(t.sim.ecsNeeds("RunTask", in), func(n need) bool {
+		n.context["aws:requestedregion"] = t.sim.region
+		return !t.sim.roles[textOf(target["RoleArn"])].allows(n)
+	})
+}
+
+// targetOf gives a schedule's target, and a rule's target as it is.
+func targetOf(document map[string]any) map[string]any {
+	if inner, isSchedule := document["Target"].(map[string]any); isSchedule {
+		return inner
+	}
+	return document
 }
 
 // Point has another tool change the revision.
@@ -90,10 +121,7 @@ func (s *Sim) definitionARN(revision string) string {
 
 // swapRevision sets the revision of a target or schedule, and returns the one that it had.
 func swapRevision(document map[string]any, revision string) (old string) {
-	target := document
-	if inner, isSchedule := document["Target"].(map[string]any); isSchedule {
-		target = inner
-	}
+	target := targetOf(document)
 	if parameters, ok := target["EcsParameters"].(map[string]any); ok {
 		old, parameters["TaskDefinitionArn"] = textOf(parameters["TaskDefinitionArn"]), revision
 		return old
@@ -116,6 +144,7 @@ func (spec ScheduledSpec) ecsTarget(s *Sim) obj {
 		"DeadLetterConfig": obj{"Arn": s.arn("sqs", "missed-jobs")},
 		"EcsParameters": obj{
 			"TaskDefinitionArn": s.definitionARN(spec.TaskDefinition), "TaskCount": 1, "LaunchType": "FARGATE",
+			"PropagateTags":        when(spec.PropagateTags, "TASK_DEFINITION"),
 			"NetworkConfiguration": obj{"awsvpcConfiguration": obj{"Subnets": []string{"subnet-1"}, "AssignPublicIp": "ENABLED"}},
 		},
 	}

@@ -122,7 +122,8 @@ func (set *taskSet) deploymentView() obj {
 		"id": set.id, "status": status, "taskDefinition": set.definition.arn, "createdAt": set.created, "updatedAt": set.updated,
 		"desiredCount": desired, "pendingCount": set.pending, "runningCount": set.shownRunning(), "failedTasks": set.failedTasks,
 		"rolloutState": when(!v.spec.ClassicLoadBalancer, set.state), "rolloutStateReason": when(!v.spec.ClassicLoadBalancer, set.reason),
-		"volumeConfigurations": set.volumeConfigurations(), "vpcLatticeConfigurations": when(v.spec.Lattice, []obj{{
+		"serviceConnectConfiguration": v.serviceConnect(),
+		"volumeConfigurations":        set.volumeConfigurations(), "vpcLatticeConfigurations": when(v.spec.Lattice, []obj{{
 			"roleArn": v.sim.roleARN("ecsInfrastructureRole"), "targetGroupArn": v.sim.arn("vpc-lattice", "targetgroup/tg-"+v.name), "portName": "app",
 		}}),
 	})

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -130,7 +131,7 @@ func (v *Service) accepts(d *taskDefinition) error {
 	case len(v.sets) >= 5:
 		return clientError("5 active deployments exist, unable to create new deployment.")
 	default:
-		return d.exposes(v.container, v.port)
+		return cmp.Or(d.fits(v.placement()), d.namesPort(v.spec.ServiceConnectPort), d.exposes(v.container, v.port))
 	}
 }
 

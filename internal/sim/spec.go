@@ -9,6 +9,7 @@ type Definition struct {
 	Image       string // default shop/FAMILY:1
 	Container   string // default app
 	Port        int    // default 8080
+	PortName    string
 	Env         map[string]string
 	Secrets     map[string]string // variable name to valueFrom
 	Tags        map[string]string
@@ -59,6 +60,10 @@ type ServiceSpec struct {
 	Express             bool   // ECS Express Mode: the service names no task definition, and its configuration is fixed
 	Lattice             bool   // its tasks are also registered with VPC Lattice
 	PropagateTags       string // SERVICE or TASK_DEFINITION
+	ServiceConnectPort  string // the name of the port that Service Connect publishes
+	GatewayPort         string // the name of the port that a Service Gateway's connector routes to
+	Architecture        string // what Express runs in place of the definition's, such as ARM64
+	StaleReplies        bool   // UpdateService answers with the service as it was before
 
 	MinimumHealthyPercent int // default 100, or None
 	MaximumPercent        int // default 200

@@ -57,10 +57,14 @@ func ec2PullFailure(b Behaviour) string {
 func (s *Sim) secretsFailure(c containerDefinition) string {
 	var missing []string
 	for _, secret := range c.Secrets {
+		parts := strings.Split(secret.ValueFrom, ":") // a JSON key, a stage and a version follow the seven parts of a secret's ARN
+		if len(parts) > 7 && len(parts) != 10 && parts[2] == "secretsmanager" {
+			return cannotRetrieve + "unable to retrieve secret from asm: service call has been retried 1 time(s): " +
+				"secrets manager: failed to retrieve secret from " + secret.ValueFrom + ": unexpected ARN format with parameters when trying to retrieve ASM secret"
+		}
 		if reason := s.secretFailure(secret.ValueFrom); reason != "" {
 			return reason
 		}
-		parts := strings.Split(secret.ValueFrom, ":") // a JSON key follows the seven parts of a secret's ARN
 		switch p, _ := s.parameter(secret.ValueFrom); {
 		case len(parts) > 7 && parts[2] == "secretsmanager" && strings.Contains(parts[7], "missing"):
 			return cannotRetrieve + "unable to retrieve secret from asm: service call has been retried 1 time(s): " +

@@ -34,7 +34,8 @@ type containerDefinition struct {
 	Name, Image, VersionConsistency string
 	Essential                       bool
 	Memory, MemoryReservation       int
-	PortMappings                    []struct{ ContainerPort, HostPort int }
+	Privileged                      bool
+	PortMappings                    []portMapping
 	Environment                     []struct{ Name string }
 	Secrets                         []struct{ Name, ValueFrom string }
 	DependsOn                       []struct{ ContainerName string }
@@ -43,6 +44,11 @@ type containerDefinition struct {
 		LogDriver string
 		Options   map[string]string
 	}
+}
+
+type portMapping struct {
+	Name                    string
+	ContainerPort, HostPort int
 }
 
 func (d *taskDefinition) status() string {
@@ -137,7 +143,7 @@ func (d Definition) document(s *Sim) string {
 	}
 	containers := []obj{{
 		"name": cmp.Or(d.Container, "app"), "image": cmp.Or(d.Image, "shop/"+d.Family+":1"),
-		"portMappings": []obj{{"containerPort": cmp.Or(d.Port, 8080)}},
+		"portMappings": []obj{{"containerPort": cmp.Or(d.Port, 8080), "name": d.PortName}},
 		"environment":  pairs(d.Env, "value"), "secrets": pairs(d.Secrets, "valueFrom"),
 		"healthCheck": when(d.HealthCheck, obj{"command": []string{"CMD", "/healthy"}}),
 		"logConfiguration": when(!d.NoLogs, obj{"logDriver": "awslogs", "options": obj{
@@ -165,7 +171,7 @@ func (s *Sim) register(input string) (*taskDefinition, error) {
 	d.arn, d.registered = s.arn("ecs", "task-definition/"+d.Family+":"+strconv.Itoa(number)), s.stamp()
 
 	compatibilities := []string{"EC2"}
-	if d.NetworkMode == "awsvpc" && d.CPU != "" && d.Memory != "" {
+	if d.validateFargate() == nil {
 		compatibilities = append(compatibilities, "FARGATE", "MANAGED_INSTANCES")
 	}
 	maps.Copy(d.tree, map[string]any{

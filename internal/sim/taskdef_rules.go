@@ -205,6 +205,9 @@ var fargateMemory = map[string][3]int{
 
 func isFargateSize(cpu, mebibytes string) bool {
 	memory, _ := strconv.Atoi(mebibytes) // what is no number is no valid size
+	if cpu == "32768" {
+		return slices.Contains([]int{60 << 10, 120 << 10, 244 << 10}, memory)
+	}
 	size, known := fargateMemory[cpu]
 	return known && memory >= size[0] && memory <= size[1] && memory%size[2] == 0 && memory != 1536
 }
@@ -217,6 +220,8 @@ func (d *taskDefinition) validateFargate() error {
 		return clientError("Fargate requires that 'cpu' and 'memory' be defined at the task level.")
 	case !isFargateSize(d.CPU, d.Memory):
 		return clientError("No Fargate configuration exists for given values: %s CPU, %s memory. See the Amazon ECS documentation for the valid values.", d.CPU, d.Memory)
+	case slices.ContainsFunc(d.ContainerDefinitions, func(c containerDefinition) bool { return c.Privileged }):
+		return clientError("Fargate requires that the 'privileged' setting be 'false' at the container level.")
 	case d.ExecutionRoleArn != "":
 		return nil
 	}
