@@ -63,27 +63,52 @@ func Missing(name string) error {
 // IsInactive reports whether err refuses a revision for having been deregistered.
 func IsInactive(err error) bool { return awsapi.Says(err, "is inactive") }
 
-// Register registers def. If tagging is denied, it hands untagged the denial and goes on without.
+// Register registers def. If its tags are denied, it goes on with the user's alone, and then with
+// none, and hands untagged the first denial.
 func Register(ctx context.Context, clients *awsapi.Clients, def *taskdef.Input, untagged func(error)) (*Revision, error) {
 	sent := *def
 	sent.Tags = tags.Settable(def.Tags)
+	var denial error
+	for {
+		registered, err := register(ctx, clients, &sent)
+		if err == nil && denial != nil {
+			untagged(denial)
+		}
+		if !awsapi.IsDenied(err) || len(sent.Tags) == 0 {
+			return registered, err
+		}
+		denial = cmp.Or(denial, err)
+		// A condition on tag keys may sit on the registration itself, whose denial then names no tag.
+		ofTagging, ofRegistering := awsapi.Action(err) == "ecs:TagResource", awsapi.Action(err) == "ecs:RegisterTaskDefinition"
+		switch theirs := tags.Foreign(sent.Tags); {
+		case len(theirs) < len(sent.Tags) && (ofTagging || ofRegistering):
+			sent.Tags = theirs
+		case ofTagging:
+			sent.Tags = nil
+		case ofRegistering:
+			return nil, fmt.Errorf("%w. If that is allowed already, a condition may refuse the template's tags: %s",
+				err, strings.Join(slices.Sorted(maps.Keys(tagMap(&sent))), ", "))
+		default:
+			return nil, err
+		}
+	}
+}
+
+// register looks for the revision after a lost reply, before it tries again.
+func register(ctx context.Context, clients *awsapi.Clients, sent *taskdef.Input) (*Revision, error) {
 	for attempt := 1; ; attempt++ {
-		out, err := clients.ECS().RegisterTaskDefinition(ctx, &sent)
+		out, err := clients.ECS().RegisterTaskDefinition(ctx, sent)
 		switch {
 		case err == nil:
-			return &Revision{ARN: aws.ToString(out.TaskDefinition.TaskDefinitionArn), Definition: &sent, Active: true}, nil
-		case sent.Tags != nil && awsapi.IsDenied(err) && awsapi.Action(err) == "ecs:TagResource":
-			untagged(err)
-			sent.Tags = nil
-			continue
+			return &Revision{ARN: aws.ToString(out.TaskDefinition.TaskDefinitionArn), Definition: sent, Active: true}, nil
 		case !awsapi.MayHaveApplied(err) || attempt >= registerAttempts:
 			return nil, err
 		}
 		if awsapi.Sleep(ctx, time.Duration(attempt)*500*time.Millisecond) != nil {
 			return nil, err
 		}
-		newest, readErr := Describe(ctx, clients, aws.ToString(def.Family))
-		if readErr == nil && newest.Active && isTwin(newest.Definition, &sent) {
+		newest, readErr := Describe(ctx, clients, aws.ToString(sent.Family))
+		if readErr == nil && newest.Active && isTwin(newest.Definition, sent) {
 			return newest, nil
 		}
 		if readErr != nil && !IsUnknown(readErr) {
