@@ -198,7 +198,10 @@ func (m *ecsController) Start(ctx context.Context, state *ServiceState, launch L
 			return rival
 		}), in)
 		if err == nil && out.Service != nil && awsapi.ShortName(aws.ToString(out.Service.TaskDefinition)) == awsapi.ShortName(launch.Revision) {
-			started, confirmed = findDeployment(out.Service, isPrimary), AsOf(out.Service)
+			// A restart keeps the revision, so only a new id shows that the reply is not from before it.
+			if top := findDeployment(out.Service, isPrimary); top != nil && (isNew(*top) || !in.ForceNewDeployment) {
+				started, confirmed = top, AsOf(out.Service)
+			}
 		}
 		return cmp.Or(rival, err)
 	}
