@@ -19,9 +19,10 @@ func checkCommand() *command {
 	return &command{
 		name:    "check",
 		summary: "look for all that would make a release fail",
-		details: "It checks the images in ECR, the secrets in SSM and Secrets Manager, the log groups, the load\n" +
-			"balancer's container and port, the CodeDeploy group, and any deployment in flight. What it may not\n" +
-			"read is unknown, never ok. It only reads, and exits with 1 on a certain failure.",
+		details: "It runs the checks that come before a deploy: images, secrets, log groups, Fargate's rules, ports,\n" +
+			"room for the rollout, schedules' roles, the CodeDeploy group, and any deployment in flight. It also\n" +
+			"warns of the execution role and the circuit breaker. What it cannot read in 3 seconds is unknown,\n" +
+			"never ok. It only reads, and exits with 1 on a certain failure.",
 		examples: []string{"ecsdeploy check --cluster shop --service web --template taskdef.json --image shop/web:42"},
 		flags: slices.Concat(targetFlags, renderFlags, []*flag{revisionFlag, timeoutFlag, untilFlag, pauseFlag, deploymentConfigFlag, appSpecFlag},
 			judgingFlags, groupFlags, commonFlags),
@@ -41,19 +42,24 @@ func runCheck(ctx context.Context, in *invocation) error {
 	if err := fleet.PassOver(ctx, inspector.Clients(), slices.Collect(maps.Values(requests))); err != nil {
 		return err
 	}
+	checker := preflight.NewChecker(inspector.Clients())
 	checks, err := inspect.All(candidates, func(c candidate) (inspect.Check, error) {
 		request := *requests[c.Name]
 		request.Revision = c.Revision
 		if err := in.addAppSpec(ctx, c.Service, &request); err != nil {
 			return inspect.Check{}, err
 		}
-		return inspector.Check(ctx, request, c.definition), in.checkTaskTemplates(ctx, c)
+		return inspector.Check(ctx, checker, request, c.definition), in.checkTaskTemplates(ctx, c)
 	})
 	if err != nil {
 		return err
 	}
 	scheduled, _ := in.askOfSchedules(func(entry schedule.Entry) []inspect.Scheduled { // a finding tells of any error
-		return []inspect.Scheduled{inspector.ScheduleCheck(ctx, entry, holderOf(entry, candidates))}
+		holder := holderOf(entry, candidates)
+		if i := slices.IndexFunc(candidates, func(c candidate) bool { return c.definition == holder.Definition }); i >= 0 {
+			holder.Revision = candidates[i].Revision // a role may be allowed to run just that one
+		}
+		return []inspect.Scheduled{inspector.CheckEntry(ctx, checker, entry, holder)}
 	})
 	in.checkUnnamed(ctx, inspector, candidates, scheduled)
 	failure := logAnswers(in, checks)
@@ -75,10 +81,10 @@ func runCheck(ctx context.Context, in *invocation) error {
 }
 
 func writeCheck(w io.Writer, name string, check inspect.Check) {
-	fmt.Fprintf(w, "%s: %d failed, %d unknown, %d ok\n",
-		name, check.Count(preflight.Failed), check.Count(preflight.Unknown), check.Count(preflight.OK))
+	fmt.Fprintf(w, "%s: %d failed, %d unknown, %d ok, %s\n",
+		name, check.Count(preflight.Failed), check.Count(preflight.Unknown), check.Count(preflight.OK), counted(check.Count(preflight.Warning), "warning"))
 	var findings table
-	for _, status := range []preflight.Status{preflight.Failed, preflight.Unknown, preflight.OK} {
+	for _, status := range []preflight.Status{preflight.Failed, preflight.Warning, preflight.Unknown, preflight.OK} {
 		for _, finding := range check.Findings {
 			if finding.Status == status {
 				findings.row("", string(status), finding.String())

@@ -15,10 +15,13 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/start"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/schedules"
 )
 
 // Check is all that could be learnt about whether a release would work.
@@ -38,12 +41,9 @@ func (c *Check) Count(status preflight.Status) (n int) {
 }
 
 // Check looks at a request, whose definition is def. One failure hides no other.
-func (in *Inspector) Check(ctx context.Context, request deploy.Request, def *taskdef.Input) Check {
-	references := make(chan []preflight.Finding, 1)
-	go func() { references <- preflight.All(ctx, in.clients, def) }()
-
+func (in *Inspector) Check(ctx context.Context, checker *preflight.Checker, request deploy.Request, def *taskdef.Input) Check {
 	hold := in.readHold(ctx, request.Target)
-	check, readable := Check{Answer: about(request.Target)}, false
+	check, readable, subject := Check{Answer: about(request.Target)}, false, preflight.Subject{Definition: def, Advise: true}
 	service, err := in.Service(ctx, request.Target)
 	if err != nil {
 		if check.addError("service "+check.Service, err); !isCertain(err) {
@@ -51,10 +51,17 @@ func (in *Inspector) Check(ctx context.Context, request deploy.Request, def *tas
 		}
 	} else {
 		check.account(service, request.Account)
-		check.loadBalancer(service, def, request.AppSpec)
+		subject.Service = &preflight.Service{
+			Service: service, AppSpec: request.AppSpec, Hotswap: request.Hotswap,
+			AllHealthy: func(ctx context.Context) bool { return in.allHealthy(ctx, request.Target) },
+		}
+	}
+	findings := make(chan []preflight.Finding, 1)
+	go func() { findings <- checker.Run(ctx, subject) }()
+	if err == nil {
 		readable = in.checkController(ctx, &check, request, service)
 	}
-	check.Findings = slices.Concat(check.Findings, <-references)
+	check.Findings = slices.Concat(check.Findings, <-findings)
 
 	// A plan stops at its first objection, so it adds something only when nothing else has failed.
 	if readable && check.Count(preflight.Failed) == 0 {
@@ -71,6 +78,43 @@ func (in *Inspector) Check(ctx context.Context, request deploy.Request, def *tas
 		check.add(preflight.Failed, "service "+check.Service, "is held %s", held)
 	}
 	return check
+}
+
+// CheckEntry looks for what would keep the release of holder from moving an entry, or its tasks from running.
+func (in *Inspector) CheckEntry(ctx context.Context, checker *preflight.Checker, entry schedule.Entry, holder schedule.Holder) Scheduled {
+	var check Check
+	moves, err := schedules.Preview(ctx, in.clients, entry, holder)
+	if err != nil {
+		check.add(preflight.Failed, entry.String(), "would be refused: %s", awsapi.Explain(err))
+		return Scheduled{Ref: entry.Ref, Findings: check.Findings}
+	}
+	one := scheduledOf(moves[0].Task, &moves[0].Running)
+	for _, m := range moves {
+		check.add(preflight.OK, entry.String(), "can be read; a deploy would %s", m.Action)
+		if one.Warnings = append(one.Warnings, m.Warnings...); m.Definition == nil || m.Ended {
+			continue
+		}
+		subject := m.Subject(m.Running, requestedBy(entry, holder, m), m.Definition, !entry.Own)
+		subject.Advise = true
+		for _, finding := range checker.Run(ctx, subject) {
+			if !slices.Contains(check.Findings, finding) { // a rule's targets share their definition
+				check.Findings = append(check.Findings, finding)
+			}
+		}
+	}
+	one.Findings = check.Findings
+	return one
+}
+
+// requestedBy gives the revision that a task would run, or "" for one that has yet to be registered.
+func requestedBy(entry schedule.Entry, holder schedule.Holder, m schedules.Prospect) string {
+	switch {
+	case !entry.Own:
+		return holder.Revision
+	case m.Running.Active && taskdef.Fingerprint(m.Running.Definition) == taskdef.Fingerprint(m.Definition):
+		return m.Running.ARN
+	}
+	return entry.Revision
 }
 
 // addPlanError counts a denial of the evidence that was asked for as certain, since a deploy refuses it.
@@ -128,14 +172,13 @@ func (c *Check) account(service *types.Service, wanted string) {
 	c.add(preflight.OK, "service "+c.Service, "is active in account %s, %s", at.AccountID, at.Region)
 }
 
-func (c *Check) loadBalancer(service *types.Service, def *taskdef.Input, appSpec string) {
-	for _, target := range preflight.TargetsOfRelease(service, appSpec) {
-		if lack := target.LackIn(def); lack == "" {
-			c.add(preflight.OK, "load balancer", "targets %s, which the task definition has", target)
-		} else {
-			c.add(preflight.Failed, "load balancer", "targets %s, but %s", target, lack)
-		}
+func (in *Inspector) allHealthy(ctx context.Context, target deploy.Target) bool {
+	_, state, err := in.Open(ctx, target)
+	if err != nil {
+		return false
 	}
+	serving, err := in.Revision(ctx, state.Serving)
+	return err == nil && evidence.AllHealthy(ctx, in.clients, state, serving.Definition)
 }
 
 func (in *Inspector) checkController(ctx context.Context, c *Check, request deploy.Request, service *types.Service) (readable bool) {

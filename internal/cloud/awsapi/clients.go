@@ -39,6 +39,7 @@ type Clients struct {
 	Scheduler  func() *scheduler.Client
 
 	CloudFormation func() *CloudFormation
+	IAM            func() *IAM
 	S3             func() *s3.Client
 	// objects holds what Download has read.
 	objects sync.Map
@@ -77,6 +78,7 @@ func New(cfg aws.Config) *Clients {
 		Scheduler: lazily(cfg, scheduler.NewFromConfig),
 
 		CloudFormation: lazily(cfg, newCloudFormation),
+		IAM:            lazily(cfg, newIAM),
 		S3:             lazily(cfg, s3.NewFromConfig, s3Options),
 	}
 }

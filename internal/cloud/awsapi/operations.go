@@ -6,10 +6,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	logs "github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 )
 
-// These types stand for the clients of three large APIs. Wherever reflection could reach a client, the
+// These types stand for the clients of four large APIs. Wherever reflection could reach a client, the
 // linker keeps all of its operations, which costs several megabytes.
 
 type operation[In, Out, Options any] func(context.Context, *In, ...func(*Options)) (*Out, error)
@@ -54,4 +55,18 @@ type CloudFormation struct {
 
 func newCloudFormation(cfg aws.Config, options ...func(*cloudformation.Options)) *CloudFormation {
 	return &CloudFormation{cloudformation.NewFromConfig(cfg, options...).DescribeStacks}
+}
+
+// IAM holds the one operation of IAM that we use.
+type IAM struct {
+	simulate operation[iam.SimulatePrincipalPolicyInput, iam.SimulatePrincipalPolicyOutput, iam.Options]
+}
+
+func newIAM(cfg aws.Config, options ...func(*iam.Options)) *IAM {
+	return &IAM{iam.NewFromConfig(cfg, options...).SimulatePrincipalPolicy}
+}
+
+// SimulatePrincipalPolicy is a method, as the SDK's paginator wants.
+func (i *IAM) SimulatePrincipalPolicy(ctx context.Context, in *iam.SimulatePrincipalPolicyInput, options ...func(*iam.Options)) (*iam.SimulatePrincipalPolicyOutput, error) {
+	return i.simulate(ctx, in, options...)
 }

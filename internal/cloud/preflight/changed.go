@@ -29,7 +29,8 @@ func ChangedSecrets(ctx context.Context, clients *awsapi.Clients, def *taskdef.I
 	if def == nil || since.IsZero() {
 		return nil, nil
 	}
-	for _, finding := range run(ctx, secretProbes(clients, def), managedProbes(clients, def)) {
+	c := NewChecker(clients)
+	for _, finding := range run(ctx, c.secretProbes(def), c.managedProbes(def)) {
 		if err = cmp.Or(err, finding.Err); finding.modified.After(since) {
 			changed = append(changed, ChangedSecret{strings.TrimPrefix(finding.Subject, secretSubject), finding.modified})
 		}

@@ -17,7 +17,7 @@ func TestManagedSecrets(t *testing.T) {
 	db, leaving := cloud.PutManagedSecret("shop/db"), cloud.PutManagedSecret("shop/leaving")
 	cloud.DeleteManagedSecret("shop/leaving")
 	for source, want := range map[string]Status{
-		db: OK, db + ":password::": OK, db + "::AWSCURRENT:": OK, db + "::AWSPENDING:": Failed,
+		db: OK, db + ":password::": Unknown, db + "::AWSCURRENT:": OK, db + "::AWSPENDING:": Failed,
 		db[:len(db)-7]: Unknown, db[:len(db)-6] + "zzzzzz": Failed, leaving: Failed,
 		strings.Replace(db, "us-east-1", "eu-west-1", 1):           Failed,
 		strings.Replace(db, sim.DefaultAccount, "210987654321", 1): Unknown,

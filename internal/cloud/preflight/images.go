@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
@@ -70,7 +71,7 @@ func (i ECRImage) describe(ctx context.Context, clients *awsapi.Clients) (ecrtyp
 	return out.ImageDetails[0], nil
 }
 
-func imageProbes(clients *awsapi.Clients, def *taskdef.Input) []probe {
+func (c *Checker) imageProbes(def *taskdef.Input) []probe {
 	var probes []probe
 	var seen []string
 	for _, container := range def.ContainerDefinitions {
@@ -80,12 +81,8 @@ func imageProbes(clients *awsapi.Clients, def *taskdef.Input) []probe {
 		}
 		seen = append(seen, ref)
 		probes = append(probes, func(ctx context.Context) []Finding {
-			finding := checkImage(ctx, clients, ref)
-			if finding.Status == Failed && !isNeeded(def, ref) {
-				finding.Status = Unknown
-				finding.Detail += "; its container is not essential, so tasks may start without it"
-			}
-			return []Finding{finding}
+			finding := once(c, func() Finding { return checkImage(ctx, c.clients, ref) }, "image", ref)
+			return []Finding{unlessSpare(finding, def, func(user types.ContainerDefinition) bool { return aws.ToString(user.Image) == ref })}
 		})
 	}
 	return probes
@@ -145,15 +142,19 @@ func looksCached(repository string) bool {
 	return nested && (strings.Contains(rest, "/") || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(prefix, word) }))
 }
 
-// isNeeded reports whether a task cannot run without the image.
-func isNeeded(def *taskdef.Input, ref string) bool {
+// unlessSpare takes the certainty from a failure that concerns only containers which a task can do without.
+func unlessSpare(finding Finding, def *taskdef.Input, concerns func(types.ContainerDefinition) bool) Finding {
 	awaited := map[string]bool{}
 	for _, container := range def.ContainerDefinitions {
 		for _, dependency := range container.DependsOn {
 			awaited[aws.ToString(dependency.ContainerName)] = true
 		}
 	}
-	return slices.ContainsFunc(def.ContainerDefinitions, func(c types.ContainerDefinition) bool {
-		return aws.ToString(c.Image) == ref && (c.Essential == nil || *c.Essential || awaited[aws.ToString(c.Name)])
-	})
+	if finding.Status == Failed && !slices.ContainsFunc(def.ContainerDefinitions, func(c types.ContainerDefinition) bool {
+		return concerns(c) && (revision.IsEssential(c) || awaited[aws.ToString(c.Name)])
+	}) {
+		finding.Status = Unknown
+		finding.Detail += "; its container is not essential, so tasks may start without it"
+	}
+	return finding
 }

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
@@ -42,47 +40,39 @@ func Targets(service *types.Service) []Target {
 	return targets
 }
 
-// TargetsOfRelease gives the target that a user's AppSpec (as JSON) names, where CodeDeploy will
-// use it, and otherwise the service's.
-func TargetsOfRelease(service *types.Service, appSpec string) []Target {
-	var spec struct {
-		Resources []struct {
-			TargetService struct {
-				Properties struct {
-					LoadBalancerInfo *struct {
-						ContainerName string
-						ContainerPort int32
-					}
-				}
-			}
-		}
+// targets gives the one that the user's AppSpec names, and otherwise the service's.
+func (s *Service) targets() []Target {
+	if info := s.appSpec().LoadBalancerInfo; info != nil {
+		return []Target{{info.ContainerName, info.ContainerPort}}
 	}
-	codeDeploy := controller.TypeOf(service) == types.DeploymentControllerTypeCodeDeploy
-	if codeDeploy && json.Unmarshal([]byte(appSpec), &spec) == nil && len(spec.Resources) == 1 {
-		if info := spec.Resources[0].TargetService.Properties.LoadBalancerInfo; info != nil {
-			return []Target{{info.ContainerName, info.ContainerPort}}
-		}
-	}
-	return Targets(service)
+	return Targets(s.Service)
 }
 
 // LoadBalancer returns an error unless def has every container and port that the release targets.
 func LoadBalancer(service *types.Service, def *taskdef.Input, appSpec string) error {
-	if awsapi.IsExpress(service) && len(Targets(service)) == 0 {
-		if main := revision.Container(def, "Main"); main == nil || len(main.PortMappings) == 0 {
-			return fmt.Errorf("%s is an Express Mode service, so its task definition needs a container named Main, with a port mapping", aws.ToString(service.ServiceName))
-		}
-	}
-	for _, target := range TargetsOfRelease(service, appSpec) {
-		if lack := target.LackIn(def); lack != "" {
-			return fmt.Errorf("the load balancer of %s targets %s, but %s", aws.ToString(service.ServiceName), target, lack)
-		}
-	}
-	return nil
+	return FirstFailure((&Service{Service: service, AppSpec: appSpec}).loadBalancer(def))
 }
 
-// LackIn says what def lacks for this target, if anything.
-func (t Target) LackIn(def *taskdef.Input) string {
+func (s *Service) loadBalancer(def *taskdef.Input) (findings []Finding) {
+	if awsapi.IsExpress(s.Service) && len(Targets(s.Service)) == 0 {
+		if main := revision.Container(def, "Main"); main == nil || len(main.PortMappings) == 0 {
+			return []Finding{badInput(aws.ToString(s.ServiceName), "is an Express Mode service, so its task definition needs a container named Main, with a port mapping")}
+		}
+	}
+	const subject = "load balancer"
+	for _, target := range s.targets() {
+		finding := Finding{Subject: subject, Status: OK, Detail: fmt.Sprintf("targets %s, which the task definition has", target)}
+		if lack := target.lackIn(def); lack != "" {
+			finding = badInput(subject, fmt.Sprintf("targets %s, but %s", target, lack))
+			finding.alone = "the load balancer of " + aws.ToString(s.ServiceName)
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+// lackIn says what def lacks for this target, if anything.
+func (t Target) lackIn(def *taskdef.Input) string {
 	var names []string
 	for _, container := range def.ContainerDefinitions {
 		if aws.ToString(container.Name) == t.Container {

@@ -25,12 +25,10 @@ type LogGroup struct {
 func LogGroups(def *taskdef.Input, region string) []LogGroup {
 	var groups []LogGroup
 	for _, container := range def.ContainerDefinitions {
-		logs := container.LogConfiguration
-		if logs == nil || logs.LogDriver != types.LogDriverAwslogs || logs.Options["awslogs-group"] == "" {
+		group, logs := logGroupOf(container, region)
+		if !logs {
 			continue
 		}
-		group := LogGroup{Name: logs.Options["awslogs-group"], Region: cmp.Or(logs.Options["awslogs-region"], region)}
-		group.Create, _ = strconv.ParseBool(logs.Options["awslogs-create-group"])
 		if i := slices.IndexFunc(groups, func(g LogGroup) bool { return g.Name == group.Name && g.Region == group.Region }); i >= 0 {
 			groups[i].Create = groups[i].Create || group.Create
 		} else {
@@ -40,10 +38,26 @@ func LogGroups(def *taskdef.Input, region string) []LogGroup {
 	return groups
 }
 
-func logProbes(clients *awsapi.Clients, def *taskdef.Input) []probe {
+func logGroupOf(container types.ContainerDefinition, region string) (group LogGroup, logs bool) {
+	if logDriver(container) != types.LogDriverAwslogs {
+		return group, false
+	}
+	options := container.LogConfiguration.Options
+	group = LogGroup{Name: options["awslogs-group"], Region: cmp.Or(options["awslogs-region"], region)}
+	group.Create, _ = strconv.ParseBool(options["awslogs-create-group"])
+	return group, group.Name != ""
+}
+
+func (c *Checker) logProbes(def *taskdef.Input) []probe {
 	var probes []probe
-	for _, group := range LogGroups(def, clients.Region) {
-		probes = append(probes, func(ctx context.Context) []Finding { return []Finding{checkLogGroup(ctx, clients, group)} })
+	for _, group := range LogGroups(def, c.clients.Region) {
+		probes = append(probes, func(ctx context.Context) []Finding {
+			finding := once(c, func() Finding { return checkLogGroup(ctx, c.clients, group) }, "log group", group)
+			return []Finding{unlessSpare(finding, def, func(user types.ContainerDefinition) bool {
+				used, _ := logGroupOf(user, c.clients.Region)
+				return used.Name == group.Name
+			})}
+		})
 	}
 	return probes
 }

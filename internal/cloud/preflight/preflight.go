@@ -1,17 +1,18 @@
-// Package preflight looks for what a task definition refers to, before any task tries to.
+// Package preflight finds what can be known of a release before any of its steps runs.
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 )
 
 // Status is the answer of one check.
@@ -21,6 +22,8 @@ const (
 	OK Status = "ok"
 	// Failed is certain: tasks cannot start.
 	Failed Status = "failed"
+	// Warning is worth a person's look, and does not stop a release.
+	Warning Status = "warning"
 	// Unknown covers whatever could not be read, or might yet work.
 	Unknown Status = "unknown"
 )
@@ -33,6 +36,10 @@ type Finding struct {
 	// Err is the AWS error behind an Unknown, if any.
 	Err error `json:"-"`
 
+	// invalid marks a failure that lies in the definition, and not in the account.
+	invalid bool
+	// alone replaces Subject where no heading names the service.
+	alone string
 	// modified is when a secret was last changed, if its value can change.
 	modified time.Time
 }
@@ -40,16 +47,35 @@ type Finding struct {
 func (f Finding) String() string { return f.Subject + " " + f.Detail }
 
 // FirstFailure gives the first certain failure as an error, which counts any others. It is nil if
-// there is none.
+// there is none, and matches invalid.Err if the fault is in the definition.
 func FirstFailure(findings []Finding) error {
 	failed := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Status != Failed })
-	switch len(failed) {
-	case 0:
+	if len(failed) == 0 {
 		return nil
-	case 1:
-		return errors.New(failed[0].String())
 	}
-	return fmt.Errorf("%s (and %d more, which `ecsdeploy check` lists)", failed[0], len(failed)-1)
+	first := failed[max(slices.IndexFunc(failed, func(f Finding) bool { return f.invalid }), 0)]
+	err := errors.New(cmp.Or(first.alone, first.Subject) + " " + first.Detail)
+	if len(failed) > 1 {
+		err = fmt.Errorf("%w (and %d more, which `ecsdeploy check` lists)", err, len(failed)-1)
+	}
+	if first.invalid {
+		return invalid.Mark(err)
+	}
+	return err
+}
+
+// Warnings gives the findings that a release reports as it goes ahead.
+func Warnings(findings []Finding) (warnings []string) {
+	for _, finding := range findings {
+		if finding.Status == Warning {
+			warnings = append(warnings, finding.String())
+		}
+	}
+	return warnings
+}
+
+func badInput(subject, detail string) Finding {
+	return Finding{Subject: subject, Status: Failed, Detail: detail, invalid: true}
 }
 
 // Unreadable is the finding about something that AWS would not show.
@@ -62,30 +88,27 @@ type probe func(context.Context) []Finding
 
 // Cheap checks the images in ECR and the secrets in SSM. It makes no call for any others.
 func Cheap(ctx context.Context, clients *awsapi.Clients, def *taskdef.Input) []Finding {
-	return run(ctx, imageProbes(clients, def), secretProbes(clients, def))
+	c := NewChecker(clients)
+	return run(ctx, c.imageProbes(def), c.secretProbes(def))
 }
 
-// All also checks the secrets in Secrets Manager and the log groups.
+// All checks whatever a definition refers to.
 func All(ctx context.Context, clients *awsapi.Clients, def *taskdef.Input) []Finding {
-	return run(ctx, imageProbes(clients, def), secretProbes(clients, def), managedProbes(clients, def), logProbes(clients, def))
+	return NewChecker(clients).Run(ctx, Subject{Definition: def})
 }
 
 // run probes side by side, and keeps the order.
 func run(ctx context.Context, kinds ...[]probe) []Finding {
 	probes := slices.Concat(kinds...)
 	findings := make([][]Finding, len(probes))
-	var group errgroup.Group
-	group.SetLimit(16)
+	var group sync.WaitGroup
 	for i, probe := range probes {
-		group.Go(func() error {
-			findings[i] = probe(awsapi.Optional(ctx))
-			return nil
-		})
+		group.Go(func() { findings[i] = probe(awsapi.Optional(ctx)) })
 	}
-	_ = group.Wait() // a probe's errors are findings
+	group.Wait()
 	return slices.Concat(findings...)
 }
 
-func known(finding Finding) probe {
-	return func(context.Context) []Finding { return []Finding{finding} }
+func known(findings ...Finding) probe {
+	return func(context.Context) []Finding { return findings }
 }

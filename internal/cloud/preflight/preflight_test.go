@@ -142,8 +142,10 @@ func TestOtherRegistriesCostNoCall(t *testing.T) {
 func TestLogGroups(t *testing.T) {
 	cloud := sim.New(sim.Options{})
 	cloud.AddLogGroup("/ecs/web-old")
+	cloud.DeleteLogGroup("/ecs/web")
 	for options, want := range map[string]Status{
 		`"awslogs-group": "/ecs/web-old"`:                             OK,
+		`"awslogs-group": "/ecs/named-nowhere"`:                       OK,
 		`"awslogs-group": "/ecs/web"`:                                 Failed,
 		`"awslogs-group": "/ecs/web", "awslogs-create-group": "true"`: Unknown,
 	} {

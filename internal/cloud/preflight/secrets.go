@@ -60,7 +60,7 @@ func parseSecret(valueFrom string) Secret {
 		secret.Parameter = "/" + strings.TrimLeft(name, "/")
 	}
 	if parts.Service == "secretsmanager" {
-		secret.Managed, _, _ = managedParts(valueFrom)
+		secret.Managed, _, _, _ = managedParts(valueFrom)
 	}
 	return secret
 }
@@ -85,25 +85,29 @@ func (s Secret) subject() string { return secretSubject + s.name() }
 
 const otherAccount = "is in another account, where it cannot be checked; ECS reads parameters only from the task's own"
 
-func secretProbes(clients *awsapi.Clients, def *taskdef.Input) []probe {
+func (c *Checker) secretProbes(def *taskdef.Input) []probe {
 	role, _ := arn.Parse(aws.ToString(def.ExecutionRoleArn)) // a bare name has no account
 	var probes []probe
 	byRegion := map[string][]Secret{}
 	for _, secret := range Secrets(def) {
-		switch {
+		switch fault := taskdef.SecretARNFault(secret.ValueFrom); {
+		case fault != "":
+			probes = append(probes, known(badInput(secretSubject+secret.ValueFrom, fault)))
 		case secret.Managed != "": // managedProbes has it
 		case secret.Parameter == "" || strings.HasPrefix(secret.Parameter, "/aws/reference/"):
 			probes = append(probes, known(secret.finding(Unknown, "is neither an SSM parameter nor the ARN of a Secrets Manager secret, so it is not checked")))
 		case secret.Account != "" && role.AccountID != "" && secret.Account != role.AccountID:
 			probes = append(probes, known(secret.finding(Unknown, otherAccount)))
 		default:
-			region := cmp.Or(secret.Region, clients.Region)
+			region := cmp.Or(secret.Region, c.clients.Region)
 			byRegion[region] = append(byRegion[region], secret)
 		}
 	}
 	for _, region := range slices.Sorted(maps.Keys(byRegion)) {
 		for _, batch := range batches(byRegion[region]) {
-			probes = append(probes, func(ctx context.Context) []Finding { return checkParameters(ctx, clients, region, batch) })
+			probes = append(probes, func(ctx context.Context) []Finding {
+				return once(c, func() []Finding { return checkParameters(ctx, c.clients, region, batch) }, "parameters", batch)
+			})
 		}
 	}
 	return probes

@@ -14,24 +14,25 @@ import (
 )
 
 // managedParts splits ARN:json-key:version-stage:version-id, of which the last three are optional.
-func managedParts(valueFrom string) (id, stage, version string) {
+func managedParts(valueFrom string) (id, key, stage, version string) {
 	const inARN = 7
 	parts := strings.Split(valueFrom, ":")
 	rest := append(slices.Clone(parts[min(inARN, len(parts)):]), "", "", "")
-	return strings.Join(parts[:min(inARN, len(parts))], ":"), rest[1], rest[2]
+	return strings.Join(parts[:min(inARN, len(parts))], ":"), rest[0], rest[1], rest[2]
 }
 
 // managedProbes describes each Secrets Manager secret once, however many of its keys are used.
-func managedProbes(clients *awsapi.Clients, def *taskdef.Input) (probes []probe) {
+func (c *Checker) managedProbes(def *taskdef.Input) (probes []probe) {
 	role, _ := arn.Parse(aws.ToString(def.ExecutionRoleArn)) // a bare name has no account
 	uses := map[string][]Secret{}
 	for _, secret := range Secrets(def) {
-		if secret.Managed == "" {
+		if secret.Managed == "" || taskdef.SecretARNFault(secret.ValueFrom) != "" {
 			continue
 		}
 		if uses[secret.Managed] == nil {
 			probes = append(probes, func(ctx context.Context) []Finding {
-				return []Finding{checkManaged(ctx, clients, uses[secret.Managed], role.AccountID)}
+				own := uses[secret.Managed]
+				return []Finding{once(c, func() Finding { return checkManaged(ctx, c.clients, own, role.AccountID) }, "secret", own, role.AccountID)}
 			})
 		}
 		uses[secret.Managed] = append(uses[secret.Managed], secret)
@@ -59,14 +60,19 @@ func checkManaged(ctx context.Context, clients *awsapi.Clients, uses []Secret, a
 	if full := aws.ToString(out.ARN); full != secret.Managed {
 		finding = secret.finding(Unknown, "is a partial ARN, which the execution role's policy may not match; write "+full)
 	}
+	var keys phrases
 	for _, use := range uses {
-		_, stage, version := managedParts(use.ValueFrom)
+		_, key, stage, version := managedParts(use.ValueFrom)
+		keys.add(key != "", key)
 		if stage != "" && !hasStage(out.VersionIdsToStages, stage) {
 			return secret.finding(Failed, "has no version with the stage "+stage)
 		}
 		if version == "" { // the value of a version never changes
 			finding.modified = aws.ToTime(out.LastChangedDate)
 		}
+	}
+	if len(keys) > 0 && finding.Status == OK {
+		finding.Status, finding.Detail = Unknown, "is in Secrets Manager, but only its value, which is never read, shows whether it has the key "+strings.Join(keys, ", ")
 	}
 	return finding
 }

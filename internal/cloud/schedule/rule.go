@@ -27,7 +27,7 @@ func readRule(ctx context.Context, clients *awsapi.Clients, ref Ref) (tasks []Ta
 		tasks = append(tasks, Task{
 			Ref: ref, Target: aws.ToString(target.Id), Cluster: awsapi.ShortName(aws.ToString(target.Arn)),
 			Revision: aws.ToString(target.EcsParameters.TaskDefinitionArn), Role: aws.ToString(target.RoleArn),
-			Containers: parseInput(target.Input).containers(),
+			Containers: parseInput(target.Input).containers(), Launch: launchOf(target.EcsParameters, target.Input),
 			send: func(ctx context.Context, revision string) error {
 				target.EcsParameters.TaskDefinitionArn = &revision
 				return putTarget(ctx, clients, &eventbridge.PutTargetsInput{EventBusName: &bus, Rule: &name, Targets: []types.Target{target}})

@@ -26,6 +26,7 @@ func readSchedule(ctx context.Context, clients *awsapi.Clients, ref Ref) ([]Task
 	target, timing, in := out.Target, timingOf(out), parseInput(out.Target.Input)
 	task := Task{
 		Ref: ref, Role: aws.ToString(target.RoleArn), Containers: in.containers(), Ended: timing.Ended(time.Now()), Drifts: timing.Drifts(),
+		Launch: launchOf(target.EcsParameters, target.Input), KMSKey: aws.ToString(out.KmsKeyArn),
 		send: func(ctx context.Context, revision string) error { return updateSchedule(ctx, clients, out, revision) },
 	}
 	switch {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
@@ -60,6 +61,10 @@ type Task struct {
 	Containers []string
 	// Ended and Drifts are as in moves.Timing.
 	Ended, Drifts bool
+	// Launch is how it calls RunTask.
+	Launch preflight.Launch
+	// KMSKey is the ARN of a customer's key that encrypts a schedule.
+	KMSKey string
 
 	// send writes back all that was read, but for the revision.
 	send func(ctx context.Context, revision string) error
