@@ -48,6 +48,8 @@ func checkDeployRole(t *testing.T, policy, kind string) {
 			run(3, "deploy", "--base", "latest", "--image", "shop/app:3-crash")
 			run(0, "rollback", "--again")
 			run(0, "status")
+			run(0, "check", "--base", "current")
+			run(1, "check", "--base", "current", "--image", "123456789012.dkr.ecr.us-east-1.amazonaws.com/shop/app:missing")
 
 			for _, call := range cloud.Calls() {
 				if strings.HasPrefix(call.Error, "AccessDenied") {

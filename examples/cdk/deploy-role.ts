@@ -61,9 +61,12 @@ export class DeployRole extends Construct {
     this.allow('ssm', ['parameter/shop/prod/*'], ['GetParametersByPath', 'GetParameters']);
     // The pipeline reads holds and writes the journal. It cannot lift a hold.
     this.allow('ssm', ['parameter/ecsdeploy/shop/*'], ['GetParameters']);
-    this.allow('ssm', ['parameter/ecsdeploy/shop/*/journal'], ['PutParameter']);
-    this.allow('events', ['rule/nightly-report'], ['ListTargetsByRule', 'PutTargets']);
-    this.allow('logs', ['log-group:/ecs/shop-web:*', 'log-group:/ecs/shop-api:*'], ['GetLogEvents']);
+    this.allow('ssm', ['parameter/ecsdeploy/shop/journal', 'parameter/ecsdeploy/shop/*/journal'], ['PutParameter']);
+    this.allow('events', ['rule/nightly-report'], ['PutTargets']);
+    // The pipeline also looks for scheduled tasks that its config leaves out.
+    this.allow('events', ['rule/*'], ['ListTargetsByRule']);
+    this.allow('scheduler', ['schedule/*'], ['GetSchedule']);
+    this.allow('logs', ['log-group:/ecs/shop-web:*', 'log-group:/ecs/shop-api:*'], ['GetLogEvents', 'FilterLogEvents']);
     this.allow('ecr', ['repository/shop/*'], ['DescribeImages']);
 
     // AWS has no narrower resource for these.
@@ -71,8 +74,18 @@ export class DeployRole extends Construct {
       new iam.PolicyStatement({
         actions: ['ecs:DescribeTaskDefinition', 'ecs:ListTaskDefinitions', 'ecs:ListTasks',
           'elasticloadbalancing:DescribeTargetHealth', 'logs:DescribeLogGroups',
-          'cloudwatch:DescribeAlarms', 'cloudwatch:GetMetricData', 'elasticloadbalancing:DescribeTargetGroups'],
+          'cloudwatch:DescribeAlarms', 'cloudwatch:GetMetricData', 'elasticloadbalancing:DescribeTargetGroups',
+          'ecr:DescribePullThroughCacheRules',
+          'ecs:ListClusters', 'events:ListEventBuses', 'events:ListRuleNamesByTarget', 'scheduler:ListSchedules'],
         resources: ['*'],
+      }),
+    );
+
+    // It asks whether these roles may run a new revision.
+    this.role.addToPolicy(
+      new iam.PolicyStatement({
+        actions: ['iam:SimulatePrincipalPolicy'],
+        resources: [...props.taskRoles, props.scheduleRole].map((role) => role.roleArn),
       }),
     );
 

@@ -65,6 +65,8 @@ data "aws_iam_policy_document" "deploy" {
       "ecs:DescribeTaskDefinition", "ecs:ListTaskDefinitions", "ecs:ListTasks",
       "elasticloadbalancing:DescribeTargetHealth", "logs:DescribeLogGroups",
       "cloudwatch:DescribeAlarms", "cloudwatch:GetMetricData", "elasticloadbalancing:DescribeTargetGroups",
+      "ecr:DescribePullThroughCacheRules",
+      "ecs:ListClusters", "events:ListEventBuses", "events:ListRuleNamesByTarget", "scheduler:ListSchedules",
     ]
     resources = ["*"]
   }
@@ -112,7 +114,19 @@ data "aws_iam_policy_document" "deploy" {
 
   statement {
     actions   = ["ssm:PutParameter"]
-    resources = ["${local.arn}:ssm:${local.scope}:parameter/ecsdeploy/${aws_ecs_cluster.shop.name}/*/journal"]
+    resources = [for journal in ["journal", "*/journal"] : "${local.arn}:ssm:${local.scope}:parameter/ecsdeploy/${aws_ecs_cluster.shop.name}/${journal}"]
+  }
+
+  # The pipeline looks for scheduled tasks that its config leaves out.
+  statement {
+    actions   = ["events:ListTargetsByRule", "scheduler:GetSchedule"]
+    resources = ["${local.arn}:events:${local.scope}:rule/*", "${local.arn}:scheduler:${local.scope}:schedule/*"]
+  }
+
+  # It asks whether these roles may run a new revision.
+  statement {
+    actions   = ["iam:SimulatePrincipalPolicy"]
+    resources = concat([aws_iam_role.schedules.arn], [for role in aws_iam_role.execution : role.arn])
   }
 
   statement {
@@ -132,7 +146,7 @@ data "aws_iam_policy_document" "deploy" {
   }
 
   statement {
-    actions   = ["logs:GetLogEvents"]
+    actions   = ["logs:GetLogEvents", "logs:FilterLogEvents"]
     resources = [for group in aws_cloudwatch_log_group.app : "${group.arn}:*"]
   }
 

@@ -28,6 +28,7 @@ resource "aws_scheduler_schedule" "nightly_report" {
 
   lifecycle {
     # Releases own the task definition. Moving a schedule also renews a start date that has passed.
+    # With the universal runTask target, ignore target[0].input instead of the ARN.
     ignore_changes = [target[0].ecs_parameters[0].task_definition_arn, start_date]
   }
 }

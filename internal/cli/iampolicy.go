@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
 	"github.com/ecsdeploy/ecsdeploy/internal/iampolicy"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
@@ -78,13 +80,15 @@ func runIAMPolicy(ctx context.Context, in *invocation) error {
 	}
 	needs = slices.Concat(needs, sources, scheduled)
 
-	policy := iampolicy.For(needs, iampolicy.Options{
+	options := iampolicy.Options{
 		Essential: in.on(essentialFlag), List: role != "pipeline" || slices.Contains(allowed, "list"), Prune: slices.Contains(allowed, "prune"),
 		Hold: role == "on-call" || slices.Contains(allowed, "hold"), ReadOnly: role == "read-only",
-	})
+	}
+	policy := iampolicy.For(needs, options)
 	if size := policy.Size(); size > iampolicy.MaxManagedSize {
-		in.warn(fmt.Sprintf("the policy has %d characters, and IAM takes %d in a managed policy and %d inline; print one for each few services with --service",
-			size, iampolicy.MaxManagedSize, iampolicy.MaxInlineSize))
+		adviseSplit(in, size, iampolicy.Split(needs, options))
+	} else if policy.Compacted {
+		in.log.Note("to fit in a managed policy, optional statements are merged with the others, and reads cover names that begin alike; writes and parameters stay exact")
 	}
 	if slices.ContainsFunc(policy.Statement, func(s iampolicy.Statement) bool {
 		resources := strings.Join(s.Resource, " ")
@@ -93,6 +97,39 @@ func runIAMPolicy(ctx context.Context, in *invocation) error {
 		in.warn("the policy has *** in place of a sensitive value, and IAM would read that as a wildcard; put the value back before you use it")
 	}
 	return in.printJSON(policy)
+}
+
+// adviseSplit gives the commands that print a policy in parts, each for some of the services.
+func adviseSplit(in *invocation, size int, parts [][]string) {
+	tooLarge := fmt.Sprintf("the policy has %d characters, and IAM takes %d in a managed policy", size, iampolicy.MaxManagedSize)
+	if len(parts) < 2 {
+		in.warn(tooLarge + "; --essential prints a shorter one")
+		return
+	}
+	in.warn(fmt.Sprintf("%s; print it in %d parts, and attach them all to the role", tooLarge, len(parts)))
+	command := []string{"ecsdeploy"}
+	for i, arg := range in.env.Args {
+		if name, _, _ := strings.Cut(arg, "="); name != "--service" && (i == 0 || in.env.Args[i-1] != "--service") {
+			command = append(command, shellWord(arg))
+		}
+	}
+	for i, names := range parts {
+		in.log.Note(fmt.Sprintf("%s --service %s > policy-%d.json", strings.Join(command, " "), strings.Join(names, " --service "), i+1))
+	}
+	for _, s := range in.config.Schedules {
+		if s.Selected && s.Service == "" {
+			in.warn(s.Name() + " moves with no service, so no part covers it; print its policy from a config that has only the schedules")
+		}
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // checkChoice refuses a value that the flag's help does not list.
@@ -124,6 +161,7 @@ func (in *invocation) scheduleNeeds(ctx context.Context) ([]iampolicy.Service, e
 	selected := slices.DeleteFunc(slices.Clone(in.config.Schedules), func(s config.Schedule) bool { return !s.Selected })
 	return inspect.All(selected, func(s config.Schedule) (iampolicy.Service, error) {
 		needs := settingsNeeds(s.Release)
+		needs.Owner = s.Service
 		inspector, err := in.inspector(ctx)
 		if s.Release.Base = ""; err == nil { // a base is of the family that the task runs already
 			err = in.addRendered(ctx, config.Service{Release: s.Release}, &needs)
@@ -140,6 +178,7 @@ func (in *invocation) scheduleNeeds(ctx context.Context) ([]iampolicy.Service, e
 
 func (in *invocation) needsOf(ctx context.Context, s config.Service) (iampolicy.Service, error) {
 	needs := settingsNeeds(s.Release)
+	needs.Owner = awsapi.ShortName(s.Name)
 	if err := in.addRendered(ctx, s, &needs); err != nil {
 		return needs, err
 	}

@@ -2,6 +2,8 @@ package cli_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -223,5 +225,71 @@ func TestThePolicysARNsStayWhole(t *testing.T) {
 		w.File("outputs.json", `{"account": {"sensitive": true, "type": "string", "value": "123456789012"}}`)
 		out := w.Run("iam-policy --var-file outputs.json" + onWeb).Exits(0).OnlyReads()
 		w.Lacks(out.Stdout+out.Stderr, "***")
+	})
+}
+
+func TestThePolicyAllowsASchedulesOwnKey(t *testing.T) {
+	inAccount(t, func(w *simtest.World) {
+		toGuard(w, sim.ServiceSpec{Name: "web"}, "vars: {TAG: '2'}\nschedules: [{schedule: nightly}]\n")
+		nightly := w.Cloud.AddSchedule(sim.ScheduledSpec{Name: "nightly", TaskDefinition: w.Cloud.Register(sim.Definition{Family: "web"}), KMSKey: "1234abcd"})
+		policy := enforce(w, "iam-policy --essential")
+		w.Run("deploy").Exits(0)
+		w.Holds(nightly.Truth().Runs, "web:2")
+		w.Must(w.Cloud.Enforce(strings.ReplaceAll(policy, "1234abcd", "another")))
+		w.Holds(w.Run("deploy --var TAG=3").Stderr, "kms:")
+	})
+}
+
+// toGuardMany gives each service two roles, a repository, a log group and an SSM path.
+func toGuardMany(w *simtest.World, count int) {
+	config := "cluster: shop\nservices:\n"
+	for n := range count {
+		name := fmt.Sprintf("service-%02d", n)
+		definition := strings.NewReplacer(`"web"`, `"shop-`+name+`", "taskRoleArn": "shop-`+name+`"`, "/web", "/"+name, "role/execution", "role/"+name+"-execution",
+			"IMAGE", ecrHost+"/shop/"+name+":TAG").Replace(simtest.Template)
+		w.Cloud.AddService(sim.ServiceSpec{Name: name, TaskDefinition: w.Cloud.RegisterJSON(strings.Replace(definition, "TAG", "1", 1))})
+		w.Cloud.PutSecret("/shop/prod/"+name+"/password", "hunter22")
+		w.File(name+".json", strings.Replace(definition, "TAG", "${TAG:-2}", 1))
+		config += fmt.Sprintf("- {name: %s, template: %[1]s.json, ssm: {paths: [/shop/prod/%[1]s]}}\n", name)
+	}
+	w.File("ecsdeploy.yaml", config)
+}
+
+func TestSevenServicesFitAManagedPolicyWithExactWrites(t *testing.T) {
+	inAccount(t, func(w *simtest.World) {
+		toGuardMany(w, 8)
+		var seven string
+		for n := range 7 {
+			seven += fmt.Sprintf(" --service service-%02d", n)
+		}
+		size := len(strings.Join(strings.Fields(enforce(w, "iam-policy"+seven)), ""))
+		w.Expect(size <= iampolicy.MaxManagedSize, "the policy has %d characters", size)
+		w.Run("deploy" + seven).Exits(0)
+		w.Run("deploy --var TAG=crash --service service-03").Exits(3)
+		w.Run("check" + seven).Exits(0)
+		noCallWasDenied(w)
+		for line, action := range map[string]string{
+			"restart --service service-07": "ecs:UpdateService", "deploy --service service-07": "ssm:GetParametersByPath", "hold --service service-00 --reason no": "ssm:PutParameter",
+		} {
+			w.Holds(w.Run(line).Exits(1).Stderr, action)
+		}
+	})
+}
+
+func TestAPolicyThatIsTooLargeComesWithTheCommandsThatSplitIt(t *testing.T) {
+	inAccount(t, func(w *simtest.World) {
+		toGuardMany(w, 12)
+		commands := regexp.MustCompile(`ecsdeploy (iam-policy --allow hold --service .*) > policy-\d.json`).FindAllStringSubmatch(w.Run("iam-policy --allow hold").Exits(0).Stderr, -1)
+		w.Expect(len(commands) == 2, "the commands are %q", commands)
+		var all iampolicy.Policy
+		for _, command := range commands {
+			part := simtest.Decode[iampolicy.Policy](w.Run(command[1]).Exits(0))
+			w.Expect(part.Size() <= iampolicy.MaxManagedSize, "%s prints %d characters", command[1], part.Size())
+			all.Statement = append(all.Statement, part.Statement...)
+		}
+		document, _ := json.Marshal(all)
+		w.Must(w.Cloud.Enforce(string(document)))
+		w.Run("deploy").Exits(0)
+		noCallWasDenied(w)
 	})
 }

@@ -33,12 +33,17 @@ func (s Service) families() (all []string) {
 
 func (s Service) roles() (all []string) {
 	for _, def := range s.Definitions {
-		for _, role := range []string{aws.ToString(def.TaskRoleArn), aws.ToString(def.ExecutionRoleArn)} {
-			if arn.IsARN(role) {
-				all = append(all, role)
-			} else if role != "" {
-				all = append(all, s.resourceIn("iam", "", s.Account, "role/"+role))
-			}
+		all = append(all, s.roleARNs(def.TaskRoleArn, def.ExecutionRoleArn)...)
+	}
+	return all
+}
+
+func (s Service) roleARNs(roles ...*string) (all []string) {
+	for _, role := range aws.ToStringSlice(roles) {
+		if arn.IsARN(role) {
+			all = append(all, role)
+		} else if role != "" {
+			all = append(all, s.resourceIn("iam", "", s.Account, "role/"+role))
 		}
 	}
 	return all

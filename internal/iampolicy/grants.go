@@ -55,8 +55,12 @@ type Service struct {
 	// Schedule marks an entry of the config's schedules, in place of a service. It runs in ScheduleRoles.
 	Schedule      *schedule.Ref
 	ScheduleRoles []string
+	// ScheduleKey is the customer's KMS key that encrypts the schedule, if any.
+	ScheduleKey string
 	// ImageSource marks a service that --image-from only reads.
 	ImageSource bool
+	// Owner is the --service that selects this. Without one, an image source goes with the service of its name.
+	Owner string
 }
 
 // Options narrows or widens a policy.
@@ -77,7 +81,8 @@ const (
 	allAtOnce = "CodeDeployDefault.ECSAllAtOnce"
 )
 
-// For gives one policy for all the services. The same input gives the same policy.
+// For gives one policy for all the services, which is compacted if a managed policy could not hold
+// it otherwise. The same input gives the same policy.
 func For(services []Service, options Options) *Policy {
 	policy := &Policy{Version: "2012-10-17"}
 	for _, service := range services {
@@ -102,7 +107,9 @@ func For(services []Service, options Options) *Policy {
 			rest = append(rest, statement)
 		}
 	}
-	policy.Statement = slices.Concat(essential, rest)
+	if policy.Statement = slices.Concat(essential, rest); policy.Size() > MaxManagedSize {
+		return policy.compact()
+	}
 	return policy
 }
 
@@ -148,12 +155,17 @@ func (g grants) rollout() {
 		return
 	}
 	g.allow("UpdateServices", []string{"ecs:UpdateService"}, g.serviceARN())
-	sid := optional + "ServiceDeployments"
-	actions := []string{"ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments", "ecs:DescribeServiceRevisions", "ecs:StopServiceDeployment"}
+	sid, writes := optional, []string{"ecs:StopServiceDeployment"}
 	if g.Controller == Native {
-		sid, actions = "ServiceDeployments", append(actions, "ecs:ContinueServiceDeployment")
+		sid, writes = "", append(writes, "ecs:ContinueServiceDeployment")
 	}
-	g.allow(sid, actions, g.serviceARN(), g.inCluster("service-deployment", g.Name+"/*"), g.inCluster("service-revision", g.Name+"/*"))
+	g.readDeployments(sid, g.serviceARN(), g.Name+"/*")
+	g.allow(sid+"SteerDeployments", writes, g.serviceARN(), g.inCluster("service-deployment", g.Name+"/*"))
+}
+
+func (g grants) readDeployments(sid, service, deployments string) {
+	g.allow(sid+"ReadDeployments", []string{"ecs:ListServiceDeployments", "ecs:DescribeServiceDeployments", "ecs:DescribeServiceRevisions"},
+		service, g.inCluster("service-deployment", deployments), g.inCluster("service-revision", deployments))
 }
 
 func (g grants) codeDeploy() {
@@ -168,8 +180,9 @@ func (g grants) codeDeploy() {
 	}
 	g.allow(optional+"CodeDeployHistory", []string{"codedeploy:ListDeployments", "codedeploy:BatchGetDeployments"}, group)
 	if g.SearchesGroup {
+		g.allow("CodeDeployUnscoped", []string{"codedeploy:ListApplications"}, anything)
 		g.allow("FindCodeDeployGroups", []string{
-			"codedeploy:ListApplications", "codedeploy:BatchGetApplications", "codedeploy:ListDeploymentGroups",
+			"codedeploy:BatchGetApplications", "codedeploy:ListDeploymentGroups",
 			"codedeploy:BatchGetDeploymentGroups", "codedeploy:GetDeploymentGroup",
 		}, g.resource("codedeploy", "application:*"), g.resource("codedeploy", "deploymentgroup:*"))
 	}
@@ -211,16 +224,17 @@ func (g grants) judging() {
 	if g.ReadsAlarms {
 		g.allow("JudgeReleases", []string{"cloudwatch:DescribeAlarms"}, anything)
 	}
+	sid := optional + "Unscoped"
 	if g.Judges5xx {
-		g.allow("JudgeReleases", []string{"cloudwatch:GetMetricData", "elasticloadbalancing:DescribeTargetGroups"}, anything)
+		sid = "JudgeReleases"
 	}
+	g.allow(sid, []string{"cloudwatch:GetMetricData", "elasticloadbalancing:DescribeTargetGroups"}, anything)
 }
 
 func (g grants) diagnosis() {
 	for _, def := range g.Definitions {
 		for _, group := range preflight.LogGroups(def, g.Region) {
 			g.readLogs(group.Name, group.Region)
-			g.allow(optional+"Unscoped", []string{"logs:DescribeLogGroups"}, anything)
 		}
 		for _, container := range def.ContainerDefinitions {
 			output, _ := taskdef.FireLensOf(container)
@@ -235,14 +249,34 @@ func (g grants) diagnosis() {
 }
 
 func (g grants) readLogs(group, region string) {
-	g.allow(optional+"ReadLogs", []string{"logs:GetLogEvents"}, g.resourceIn("logs", region, g.Account, "log-group:"+group+":*"))
+	g.allow(optional+"ReadLogs", []string{"logs:GetLogEvents", "logs:FilterLogEvents"}, g.resourceIn("logs", region, g.Account, "log-group:"+group+":*"))
 }
 
 func (g grants) checks() {
-	var secrets []string
+	var paths []string
 	for _, path := range g.SSMPaths { // any parameter there may become a secret
-		secrets = append(secrets, g.below(path))
+		paths = append(paths, g.below(path))
 	}
+	g.allow(optional+"CheckParameterPaths", []string{"ssm:GetParameters"}, paths...)
+	g.checkImages()
+	g.allow(optional+"CheckRoles", []string{"iam:SimulatePrincipalPolicy"}, g.ScheduleRoles...)
+	for _, def := range g.Definitions {
+		g.allow(optional+"CheckRoles", []string{"iam:SimulatePrincipalPolicy"}, g.roleARNs(def.ExecutionRoleArn)...)
+		if len(preflight.LogGroups(def, g.Region)) > 0 {
+			g.allow(optional+"Unscoped", []string{"logs:DescribeLogGroups"}, anything)
+		}
+		for _, secret := range preflight.Secrets(def) {
+			if secret.Managed != "" { // a partial ARN lacks the hyphen and the six characters after it
+				g.allow(optional+"DescribeSecrets", []string{"secretsmanager:DescribeSecret"}, secret.Managed, secret.Managed+"-??????")
+			}
+			if resource := g.parameter(secret.Region, secret.Parameter); secret.Parameter != "" && !isCovered(resource, paths) {
+				g.allow(optional+"CheckSecrets", []string{"ssm:GetParameters"}, resource)
+			}
+		}
+	}
+}
+
+func (g grants) checkImages() {
 	for _, def := range g.Definitions {
 		for _, container := range def.ContainerDefinitions {
 			if image, ok := preflight.ParseECR(aws.ToString(container.Image)); ok {
@@ -250,16 +284,7 @@ func (g grants) checks() {
 				g.allow(optional+"Unscoped", []string{"ecr:DescribePullThroughCacheRules"}, anything)
 			}
 		}
-		for _, secret := range preflight.Secrets(def) {
-			if secret.Managed != "" { // a partial ARN lacks the hyphen and the six characters after it
-				g.allow(optional+"DescribeSecrets", []string{"secretsmanager:DescribeSecret"}, secret.Managed, secret.Managed+"-??????")
-			}
-			if resource := g.parameter(secret.Region, secret.Parameter); secret.Parameter != "" && !isCovered(resource, secrets) {
-				secrets = append(secrets, resource)
-			}
-		}
 	}
-	g.allow(optional+"CheckSecrets", []string{"ssm:GetParameters"}, secrets...)
 }
 
 func isCovered(resource string, patterns []string) bool {
@@ -272,6 +297,7 @@ func isCovered(resource string, patterns []string) bool {
 func (g grants) list() {
 	g.allow("ListServices", []string{"ecs:ListServices"}, anything).where("ArnLike", "ecs:cluster", g.clusterARN())
 	g.allow("ReadServices", []string{"ecs:DescribeServices"}, g.inCluster("service", "*"))
+	g.readDeployments(optional, g.inCluster("service", "*"), "*")
 }
 
 // prune must see whatever in the cluster uses a revision.

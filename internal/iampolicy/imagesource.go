@@ -18,4 +18,5 @@ func (g grants) imageSource() {
 			}
 		}
 	}
+	g.checkImages() // the release takes its images from these repositories
 }

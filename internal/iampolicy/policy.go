@@ -10,22 +10,21 @@ import (
 type Policy struct {
 	Version   string
 	Statement []Statement
+	// Compacted means that reads were widened, and statements merged, to save room.
+	Compacted bool `json:"-"`
 }
 
 // Statement allows actions. Its Sid begins with Optional if a release can do without them.
 type Statement struct {
-	Sid       string
+	Sid       string `json:",omitempty"`
 	Effect    string
 	Action    []string
 	Resource  []string
 	Condition map[string]map[string][]string `json:",omitempty"`
 }
 
-// IAM's limits on a policy's Size.
-const (
-	MaxManagedSize = 6144
-	MaxInlineSize  = 10240
-)
+// MaxManagedSize is IAM's limit on a managed policy's Size.
+const MaxManagedSize = 6144
 
 // Size counts characters as IAM does, without white space.
 func (p *Policy) Size() int {

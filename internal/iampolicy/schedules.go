@@ -3,6 +3,7 @@ package iampolicy
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
@@ -10,7 +11,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 )
 
-// findSchedules lets check mention scheduled tasks, and prune spare their revisions.
+// findSchedules lets a deploy and check find the scheduled tasks that the config leaves out, and prune
+// spare their revisions.
 func (g grants) findSchedules() {
 	g.allow(optional+"ListSchedules", []string{"ecs:ListClusters", "events:ListEventBuses", "events:ListRuleNamesByTarget", "scheduler:ListSchedules"}, anything)
 	g.allow(optional+"ReadSchedules", []string{"events:ListTargetsByRule", "scheduler:GetSchedule"}, g.resource("events", "rule/*"), g.resource("scheduler", "schedule/*"))
@@ -25,6 +27,7 @@ func (s *Service) DiscoverSchedule(ctx context.Context, inspector *inspect.Inspe
 		return fmt.Sprintf("the policy does not allow %s to be moved, since its role is unknown; print it again once that can be read: %s", entry.Ref, awsapi.Explain(err))
 	}
 	for _, task := range tasks {
+		s.ScheduleKey = task.KMSKey
 		s.Account, s.Cluster, s.ScheduleRoles = awsapi.Account(task.Role), task.Cluster, append(s.ScheduleRoles, task.Role)
 		if running, err := inspector.Revision(ctx, task.Revision); err == nil {
 			s.Definitions = append(s.Definitions, running.Definition) // a way back may need a copy
@@ -52,4 +55,15 @@ func (g grants) moveSchedule(options Options) {
 	group, name := g.Schedule.Split()
 	g.allow("MoveSchedules", []string{"scheduler:GetSchedule", "scheduler:UpdateSchedule"}, g.resource("scheduler", "schedule/"+group+"/"+name))
 	g.allow("PassScheduleRoles", []string{"iam:PassRole"}, g.ScheduleRoles...).where("StringEquals", "iam:PassedToService", "scheduler.amazonaws.com")
+	g.scheduleKey()
+}
+
+// scheduleKey allows what Scheduler does with a customer's key, in the caller's name.
+func (g grants) scheduleKey() {
+	actions := []string{"kms:DescribeKey", "kms:GenerateDataKey", "kms:Decrypt"}
+	if owner, alias, isAlias := strings.Cut(g.ScheduleKey, ":alias/"); isAlias { // IAM knows a key by its own ARN alone
+		g.allow("UseScheduleKeyAliases", actions, owner+":key/*").where("ForAnyValue:StringEquals", "kms:ResourceAliases", "alias/"+alias)
+	} else if g.ScheduleKey != "" {
+		g.allow("UseScheduleKeys", actions, g.ScheduleKey)
+	}
 }
