@@ -33,15 +33,6 @@ func (m Member) Name(cluster string) string {
 	return m.Cluster + "/" + m.Service
 }
 
-// Names gives each member's Name.
-func Names(members []Member, cluster string) []string {
-	names := make([]string, len(members))
-	for i, member := range members {
-		names[i] = member.Name(cluster)
-	}
-	return names
-}
-
 // MemberTags lists all of a release's services, for a revision that own are to run. A list that is
 // too long names only the clusters, and the stages of own.
 func MemberTags(def *definition, all, own []Member) (added []types.Tag) {
