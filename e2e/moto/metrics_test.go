@@ -17,6 +17,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/metrics"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/alarm"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/errorrate"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/traffic"
 )
 
 // moto runs no rollout, so no command gets as far as judging. These tests call the readers.
@@ -45,6 +46,7 @@ func readsTraffic(t *testing.T, clients *awsapi.Clients) {
 		put(minute, blue, "RequestCount", 900)
 		put(minute, green, "RequestCount", 100)
 		put(minute, green, "HTTPCode_Target_5XX_Count", 50)
+		put(minute, green, "TargetResponseTime", 0.25)
 	}
 	if _, err := clients.CloudWatch().PutMetricData(t.Context(), &cloudwatch.PutMetricDataInput{
 		Namespace: aws.String("AWS/ApplicationELB"), MetricData: data,
@@ -52,15 +54,18 @@ func readsTraffic(t *testing.T, clients *awsapi.Clients) {
 		t.Fatal(err)
 	}
 
-	groups := metrics.Groups{prefix + blue: prefix + "loadbalancer/" + balancer, prefix + green: prefix + "loadbalancer/" + balancer}
-	traffic, _, err := metrics.ReadTraffic(t.Context(), clients, metrics.Sides{Groups: groups, New: []string{prefix + green}}, metrics.Clock{}, errorrate.Traffic{Began: began})
+	group := metrics.Group{Balancer: prefix + "loadbalancer/" + balancer}
+	sides, release := metrics.Sides{Groups: metrics.Groups{prefix + blue: group, prefix + green: group}, New: []string{prefix + green}}, traffic.Release{Began: began}
+	series, err := metrics.ReadSeries(t.Context(), clients, sides.Groups, release.Since(), time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
 
-	result := errorrate.Judge(traffic)
-	process.Equal(t, "the failure", result.Compare(result.Failed...).String(), "new 50% of 200, old 0% of 1,800")
+	release = series.Fill(release, sides)
+	result := errorrate.Judge(release, false)
+	process.Equal(t, "the failure", result.Text, "too many requests got a 5xx for 2 minutes: new 50% of 200, old 0% of 1,800")
 	process.Equal(t, "the hour before", result.Before, errorrate.Count{Requests: 1000})
+	process.Equal(t, "the latency", release.Window().Settled[0].New.Latency, 250*time.Millisecond)
 }
 
 func readsAlarms(t *testing.T, clients *awsapi.Clients) {
@@ -86,7 +91,7 @@ func readsAlarms(t *testing.T, clients *awsapi.Clients) {
 	}
 
 	states, _, err := alarms.Read(t.Context(), []string{name}, 0)
-	if failing, _ := alarm.Judge(states, began); err != nil || len(failing) != 1 || failing[0].Reason != "too slow" {
+	if failing, _ := alarm.Judge(states, began, nil); err != nil || len(failing) != 1 || failing[0].Reason != "too slow" {
 		t.Errorf("got %+v and %v", states, err)
 	}
 }

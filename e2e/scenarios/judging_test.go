@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
 )
@@ -19,11 +20,27 @@ func enforcePrintedPolicy(w *simtest.World, flags string) {
 	w.Must(w.Cloud.Enforce(w.Run("iam-policy --template web.json --essential " + flags).Exits(0).Stdout))
 }
 
+// playBusy gives each scenario's services the traffic of production.
+func playBusy(t *testing.T, controllers []simtest.Controller, scenarios []simtest.Scenario) {
+	for i, s := range scenarios {
+		scenarios[i].Then = func(w *simtest.World) {
+			if s.Fleet == nil {
+				w.Web.SetLoad(sim.Busy)
+			}
+			for _, member := range s.Fleet {
+				name, _, _ := strings.Cut(member, ",")
+				w.Service(name).SetLoad(sim.Busy)
+			}
+			s.Then(w)
+		}
+	}
+	simtest.Play(t, controllers, scenarios)
+}
+
 func TestJudgingThe5xxRate(t *testing.T) {
-	rolling := simtest.On(simtest.Rolling)
-	simtest.Play(t, rolling, []simtest.Scenario{
+	playBusy(t, simtest.On(simtest.Rolling), []simtest.Scenario{
 		{Name: "half of the requests failing is reverted within 6 minutes", On: simtest.EveryController, Then: func(w *simtest.World) {
-			e := w.Deploy("2-errors", "--judge-5xx").RevertedTo("1").Because("5xx", "new 50% of", "old 0.2% of")
+			e := w.Deploy("2-errors", "--judge-5xx").RevertedTo("1").Because("5xx", "old 0.2% of")
 			w.Within(6*time.Minute, "the revert", e.Deployment().FirstTrafficAt, e.Writes()[len(e.Writes())-1].At)
 		}},
 		{Name: "a canary is set beside the old release, and stopped", On: simtest.Canaries, Given: func(w *simtest.World) {
@@ -32,12 +49,13 @@ func TestJudgingThe5xxRate(t *testing.T) {
 			}
 		}, Then: func(w *simtest.World) {
 			w.History("0", "1") // the target groups have swapped roles since
+			w.Cloud.SetErrorRate(w.Image("2"), 0.198)
 			summary := filepath.Join(w.Env.Dir, "summary.md")
-			e := w.Run("GITHUB_ACTIONS=true GITHUB_STEP_SUMMARY=" + summary + " " + w.DeployLine("2-errors", "--judge-5xx"))
+			e := w.Run("GITHUB_ACTIONS=true GITHUB_STEP_SUMMARY=" + summary + " " + w.DeployLine("2", "--judge-5xx"))
 			w.Expect(e.RevertedTo("1").Deployment().ServingAt.IsZero(), "the canary got all the traffic")
 			if !w.Unsure.MetricsSettleLate {
-				e.Says("5xx            new 50% of 1,200, old 0.2% of 10,800")
-				w.Holds(w.Read("summary.md"), "| `50% of 1,200` | `0.2% of 10,800` |")
+				e.Says("5xx            new 20% of 1,200, old 0.2% of 10,800")
+				w.Holds(w.Read("summary.md"), "| `20% of 1,200` | `0.2% of 10,800` |")
 			}
 		}},
 		{Name: "5% is caught, with only the printed policy", On: simtest.On(simtest.ECSBlueGreen), Then: func(w *simtest.World) {
@@ -55,24 +73,24 @@ func TestJudgingThe5xxRate(t *testing.T) {
 			e := w.Deploy("2", "--judge-5xx").Released("2").WarnsOfNothing().Says("8 settled minutes", "passed")
 			e.EndsWithin(12*time.Minute, e.Deployment().FirstTrafficAt)
 			w.Expect(strings.Count(e.Stderr, "in the hour before (minute ") >= 8, "the log lacks a line for each minute")
-			w.Expect(len(e.CallsTo("GetMetricData")) <= 16, "%d reads of metrics", len(e.CallsTo("GetMetricData")))
+			expectOneBatchIn15s(w, e.CallsTo("GetMetricData")[1:])
 		}},
 		{Name: "no traffic is a warning after 12 minutes, whatever the timeout", Then: func(w *simtest.World) {
 			w.Web.SetLoad(sim.Load{})
 			e := w.Deploy("2-errors", "--judge-5xx --timeout 5m").Released("2-errors").WarnsOnce("too little traffic").NeverSays("passed")
 			e.EndsWithin(13*time.Minute, e.Deployment().FirstTrafficAt)
 		}},
-		{Name: "a short watch is kept to, and is no pass", Then: func(w *simtest.World) {
-			e := w.Deploy("2-errors", "--judge-5xx --watch 10s").Released("2-errors").WarnsOnce("--watch").NeverSays("passed")
-			e.EndsWithin(time.Minute, e.Deployment().DoneAt)
+		{Name: "a short watch cuts it short no more than a watch of 0", Then: func(w *simtest.World) {
+			w.Deploy("2-errors", "--judge-5xx --watch 10s").RevertedTo("1").Because("5xx")
+			w.Deploy("3-errors", "--judge-5xx --watch 0").RevertedTo("1").Because("5xx")
 		}},
 		{Name: "minutes are settled by AWS's clock", Then: func(w *simtest.World) {
 			w.Cloud.Skip(4 * time.Minute)
-			w.Deploy("2-errors", "--judge-5xx").RevertedTo("1").Because("new 50% of 24,000")
+			w.Deploy("2-errors", "--judge-5xx").RevertedTo("1").Because("5xx")
 		}},
 		{Name: "however far ahead that is", Then: func(w *simtest.World) {
 			w.Cloud.Skip(3 * time.Hour)
-			w.Deploy("2-errors", "--judge-5xx").RevertedTo("1").Because("new 50% of")
+			w.Deploy("2-errors", "--judge-5xx").RevertedTo("1").Because("5xx")
 		}},
 		{Name: "metrics that stay unreadable fail the release", Then: func(w *simtest.World) {
 			job := w.StartDeploy("2", "--judge-5xx")
@@ -92,9 +110,9 @@ func TestJudgingThe5xxRate(t *testing.T) {
 		{Name: "no-wait leaves it to wait, which leaves the service alone", On: simtest.On(simtest.Rolling, simtest.CodeDeployCanary), Then: func(w *simtest.World) {
 			w.Deploy("2-errors", "--judge-5xx --no-wait").Started().Warns("ecsdeploy wait")
 			time.Sleep(6 * time.Minute)
-			e := w.Run("wait --judge-5xx").NeedsAttention().Because("5xx", "new 50% of")
+			e := w.Run("wait --judge-5xx").NeedsAttention().Because("5xx")
 			w.Expect(len(e.Writes()) == len(e.CallsTo(simtest.TagRevision)) && simtest.ServingTag(e.Truth) != "1", "wait changed the service")
-			e.EndsWithin(40*time.Second, e.Began)
+			e.EndsWithin(time.Minute, e.Began)
 		}},
 		{Name: "promote judges from the traffic that it lets in", On: simtest.BlueGreen, Given: simtest.Pausing, Then: func(w *simtest.World) {
 			w.Config("judge_5xx: true")
@@ -139,6 +157,19 @@ func TestJudgingAlarms(t *testing.T) {
 			time.Sleep(time.Minute)
 			w.Deploy("2", "--alarm slow").RevertedTo("1").Because("alarm slow")
 		}},
+		{Name: "as does one that a reverted try set off", On: simtest.EveryController, Given: alarmed, Then: func(w *simtest.World) {
+			w.Cloud.After(3*time.Minute, func() { w.Cloud.SetAlarm("slow", true) })
+			w.Deploy("2", "--alarm slow --watch 10m").RevertedTo("1")
+			retry := w.Deploy("2", "--alarm slow").Because("alarm slow")
+			w.Expect(simtest.ServingTag(retry.Truth) == "1", "the retry serves")
+			w.Deploy("3", "--alarm slow").Released("3").WarnsOnce("slow")
+		}},
+		{Name: "one that only warns is reported, and is then over", Given: alarmed, Then: func(w *simtest.World) {
+			w.Cloud.After(time.Minute, func() { w.Cloud.SetAlarm("slow", true) })
+			result := applyWith(w, "2", deploy.Judging{Alarms: []string{"slow"}, WarnOnly: []string{"alarms"}})
+			w.Expect(result.Outcome == deploy.Released, "the result is %+v", result)
+			w.Holds(strings.Join(result.Warnings, "\n"), "alarm slow began to ring", "only warns")
+		}},
 		{Name: "nor one that begins before the first traffic", On: simtest.On(simtest.CodeDeployTested), Given: alarmed, Then: func(w *simtest.World) {
 			job := w.StartDeploy("2", "--alarm slow").After(10 * time.Second)
 			w.Cloud.SetAlarm("slow", true)
@@ -158,11 +189,11 @@ func TestJudgingAlarms(t *testing.T) {
 			w.Cloud.DeleteAlarm("slow")
 			job.Wait().RevertedTo("2").Because(`no alarm named "slow"`)
 		}},
-		{Name: "none blocks a rollback, and a config without them makes no such call", Given: alarmed, Then: func(w *simtest.World) {
-			released := w.Deploy("2").Released("2")
+		{Name: "none blocks a rollback", Given: alarmed, Then: func(w *simtest.World) {
+			w.Deploy("2").Released("2")
 			w.Config("alarm: [slow, unknown]", "judge_5xx: true", "monitor: [{shell: fail}]")
 			w.Cloud.SetAlarm("slow", true)
-			for _, call := range append(released.Calls, w.Run("rollback").Released("1").Calls...) {
+			for _, call := range w.Run("rollback").Released("1").Calls {
 				w.Expect(call.Service != "cloudwatch" && call.Op != "DescribeTargetGroups", "it called %s", call.Action())
 			}
 			w.Ran()

@@ -47,6 +47,7 @@ func runSandbox(ctx context.Context, in *invocation) error {
 	}
 	in.log.Plain("A simulated AWS is running. Its cluster shop has these services:\n" + demo.Services +
 		"\nThe rule nightly-report runs web's revision, and the schedule cleanup has one of its own." +
+		"\nThose behind a load balancer get 200 requests a second. Minutes pass in seconds here." +
 		"\nThe alarm shop-web-errors rings when web answers 500." +
 		"\nThe cluster shop-staging has a rolling web, worker and api, for trying --image-from.\nPaste this into another shell:\n")
 	err = in.print(variables, func(w io.Writer) {

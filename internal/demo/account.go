@@ -1,5 +1,5 @@
 // Package demo shows ecsdeploy at work on the simulator: as a scripted tour, and as a sandbox
-// on loopback. It shortens the simulator's timings, and never the client's.
+// on loopback. It speeds up the simulator, and never the client.
 package demo
 
 import (
@@ -10,7 +10,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 )
 
-// Quick returns timings at which a release takes seconds.
+// Quick returns timings at which a release takes seconds. They cannot shorten CloudWatch's minutes, so an account
+// with them has too little traffic to judge.
 func Quick() sim.Timings {
 	timings := sim.DefaultTimings().Scaled(1.0 / 20)
 	timings.Minute = time.Second / 2
@@ -42,7 +43,11 @@ func NewAccount(timings sim.Timings) *sim.Sim {
 		cloud.PutSecret(path+"/DB_PASSWORD", "not-a-real-password")
 
 		spec.TaskDefinition = cloud.RegisterJSON(taskDefinition(spec.Name, "40"))
-		cloud.AddService(spec).Release(cloud.RegisterJSON(taskDefinition(spec.Name, "41")))
+		service := cloud.AddService(spec)
+		service.Release(cloud.RegisterJSON(taskDefinition(spec.Name, "41")))
+		if timings != Quick() {
+			service.SetLoad(sim.Busy)
+		}
 	}
 	cloud.PutParameter("/shop/prod/shared/SHOP_URL", "https://shop.example.com")
 	addStaging(cloud)

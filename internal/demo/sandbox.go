@@ -15,6 +15,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 )
 
+var sandboxSpeeds = speeds{moving: 20, waiting: 120}
+
 // Sandbox is the demo's account on a loopback port.
 type Sandbox struct {
 	listener net.Listener
@@ -30,9 +32,7 @@ func Listen(port int, realTime bool) (*Sandbox, error) {
 	if realTime {
 		return &Sandbox{listener, NewAccount(sim.DefaultTimings())}, nil
 	}
-	cloud := NewAccount(Quick())
-	skipWaitForMetrics(cloud)
-	return &Sandbox{listener, cloud}, nil
+	return &Sandbox{listener, newFastAccount(sandboxSpeeds)}, nil
 }
 
 // Variable is an environment variable.
@@ -53,7 +53,7 @@ func (s *Sandbox) Variables() []Variable {
 // Tags lists the words in an image's tag that choose what its tasks do.
 func Tags() string {
 	var lines strings.Builder
-	for line := range slices.Chunk(slices.Sorted(slices.Values(append(sim.Behaviours(), sim.ErrorsTag))), 8) {
+	for line := range slices.Chunk(slices.Sorted(slices.Values(append(sim.Behaviours(), sim.ErrorsTag, sim.HangTag, sim.LaggyTag, sim.WarmUpTag))), 8) {
 		fmt.Fprintf(&lines, "  %s\n", strings.Trim(fmt.Sprint(line), "[]"))
 	}
 	return lines.String()

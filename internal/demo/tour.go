@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -29,9 +28,8 @@ const deployWeb = "deploy --cluster shop --service web --template taskdef.json -
 var tour = []scene{
 	{"A rolling release, with variables and a secret from SSM", "web", deployWeb + "shop/web:42", 0, "shop/web:42"},
 	{"A release whose tasks crash is explained and reverted", "web", deployWeb + "shop/web:43-crash", 3, "shop/web:42"},
-	{"A canary with healthy tasks that answer 500 is stopped (the simulator skips the wait for metrics)", "api",
-		"deploy --cluster shop --service api --base current --image shop/api:42-errors --judge-5xx --deployment-config CodeDeployDefault.ECSCanary10Percent15Minutes",
-		3, "shop/api:41"},
+	{"A release whose tasks are healthy, and leave requests unanswered, is reverted with no flag or alarm", "api",
+		"deploy --cluster shop --service api --base current --image shop/api:42-hang", 3, "shop/api:41"},
 	{"A rollback by hand needs no checkout", "worker", "rollback --cluster shop --service worker --until serving", 0, "shop/worker:40"},
 }
 
@@ -47,10 +45,7 @@ func Run(ctx context.Context, run Command, say func(text string) error) error {
 		return err
 	}
 
-	timings := sim.DefaultTimings().Scaled(1.0 / 40)
-	timings.Minute = time.Minute // the canary must outlast the wait for metrics
-	cloud := NewAccount(timings)
-	skipWaitForMetrics(cloud)
+	cloud := newFastAccount(speeds{moving: 60, waiting: 240})
 	if err := say("These are the real commands, against a simulated AWS that runs faster than the real one.\n"); err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 )
 
@@ -58,17 +58,17 @@ func (s *Sim) getMetricData(in *cloudWatchInput) (obj, error) {
 		switch stat := query.MetricStat; {
 		case !queryID.MatchString(query.ID) || ids[query.ID]:
 			return nil, refuse("ValidationError", "The value %s for parameter MetricDataQueries.member.Id is not valid, or not unique.", query.ID)
-		case stat == nil || stat.Period != 60 || stat.Stat != "Sum":
-			return nil, refuse("UnknownOperationException", "The simulator models only the Sum of a metric over 60 seconds.")
+		case stat == nil || stat.Period != 60 || stat.Stat != choose(stat.Metric.MetricName == latencyMetric, "Average", "Sum"):
+			return nil, refuse("UnknownOperationException", "The simulator models only the Sum of a count, and the Average of a time, over 60 seconds.")
 		}
 		ids[query.ID] = true
 
 		var times []raw
-		var values []int
-		group, metric := s.groupOf(query), query.MetricStat.Metric.MetricName
-		for minute := start; group != nil && minute.Before(end) && minute.Before(s.now); minute = minute.Add(time.Minute) {
-			if value := group.published(metric, minute); value > 0 {
-				times, values = append(times, appendJSON(nil, minute)), append(values, value)
+		var values []raw
+		counted, metric := s.metricOf(query), query.MetricStat.Metric.MetricName
+		for minute := start; counted != nil && minute.Before(end) && minute.Before(s.now); minute = minute.Add(time.Minute) {
+			if value := s.published(query, minute, counted(minute)); value > 0 {
+				times, values = append(times, appendJSON(nil, minute)), append(values, strconv.AppendFloat(nil, value, 'f', -1, 64))
 			}
 		}
 		if cmp.Or(in.ScanBy, "TimestampDescending") == "TimestampDescending" {
@@ -76,26 +76,10 @@ func (s *Sim) getMetricData(in *cloudWatchInput) (obj, error) {
 			slices.Reverse(values)
 		}
 		results = append(results, obj{
-			"Id": query.ID, "Label": metric, "StatusCode": "Complete", "Timestamps": times, "Values": append([]int{}, values...),
+			"Id": query.ID, "Label": metric, "StatusCode": "Complete", "Timestamps": times, "Values": append([]raw{}, values...),
 		})
 	}
 	return obj{"MetricDataResults": results}, nil
-}
-
-// groupOf finds the target group that a query names exactly. Any other metric reads as silence.
-func (s *Sim) groupOf(query metricQuery) *targetGroup {
-	metric, dimensions := query.MetricStat.Metric, map[string]string{}
-	for _, d := range metric.Dimensions {
-		dimensions[d.Name] = d.Value
-	}
-	group := s.targetGroups[s.arn("elasticloadbalancing", dimensions["TargetGroup"])]
-	if group == nil || metric.Namespace != "AWS/ApplicationELB" || len(dimensions) != 2 {
-		return nil
-	}
-	if balancer := dimensions["LoadBalancer"]; balancer != group.service.balancer() || !strings.HasPrefix(balancer, "app/") {
-		return nil
-	}
-	return group
 }
 
 // balancer is the end of the ARN of the service's load balancer.

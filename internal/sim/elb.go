@@ -86,7 +86,8 @@ func (s *Sim) describeTargetGroups(in *url.Values) (obj, error) {
 		}
 		groups = append(groups, obj{
 			"TargetGroupArn": group.arn, "TargetGroupName": group.name, "Protocol": choose(v.spec.NetworkLoadBalancer, "TCP", "HTTP"), "Port": v.port,
-			"TargetType": choose(v.awsvpc, "ip", "instance"), "LoadBalancerArns": balancers,
+			"ProtocolVersion": when(!v.spec.NetworkLoadBalancer, choose(v.load.GRPC, "GRPC", "HTTP1")),
+			"TargetType":      choose(v.awsvpc, "ip", "instance"), "LoadBalancerArns": balancers,
 			"HealthCheckEnabled": true, "HealthCheckPath": "/health", "HealthCheckIntervalSeconds": 30, "HealthCheckTimeoutSeconds": 5,
 			"HealthyThresholdCount": 5, "UnhealthyThresholdCount": 2, "Matcher": obj{"HttpCode": "200"},
 		})

@@ -45,6 +45,7 @@ type Sim struct {
 	stacks       map[string]Stack
 	objects      map[string]*objectBucket
 	registry     registry
+	imageWords   map[*image][]string
 	logGroups    map[string]*logGroup
 	codeDeploy   codeDeploy
 	scheduling   scheduling
@@ -78,7 +79,7 @@ func New(opts Options) *Sim {
 		registry: newRegistry(), codeDeploy: newCodeDeploy(), targetGroups: map[string]*targetGroup{},
 		disconnected: map[Actor]bool{}, expiredKeys: map[string]bool{}, sessions: map[string]session{},
 		replies: map[string][]sighting{}, secrets: map[string]*managedSecret{},
-		stacks: map[string]Stack{}, objects: map[string]*objectBucket{},
+		stacks: map[string]Stack{}, objects: map[string]*objectBucket{}, imageWords: map[*image][]string{},
 	}
 	s.idle = sync.NewCond(&s.mu)
 	s.lastStamp = s.now.Add(-72 * time.Hour)

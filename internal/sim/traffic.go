@@ -1,34 +1,65 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 )
 
-// ErrorsTag is the word in an image's tag that makes its tasks answer half of the requests with
-// 500. They pass their health checks all the same.
-const ErrorsTag = "errors"
+// These words in an image's tag choose how its tasks answer. They pass their health checks all the same.
+const (
+	ErrorsTag = "errors" // half of the requests get a 500
+	HangTag   = "hang"   // half get no answer, and a 504 from the load balancer a minute later
+	LaggyTag  = "laggy"  // answers take ten times as long
+	WarmUpTag = "warmup" // answers take eight times as long at first, and the usual time after five minutes
+)
+
+const (
+	usualLatency = 80 * time.Millisecond
+	warmUpTime   = 5 * time.Minute
+)
 
 // Load is what a service's users send through its load balancer.
 type Load struct {
 	PerSecond float64
 	// ErrorRate is the share that any release answers with 5xx, as when a dependency is down.
 	ErrorRate float64
+	// Streams is the share that never gets a counted answer, as with WebSockets.
+	Streams float64
+	// Impatient clients give up before the load balancer does, so that a hang gets no 504.
+	Impatient bool
+	GRPC      bool
 }
 
-var defaultLoad = Load{PerSecond: 200, ErrorRate: 0.002}
+// defaultLoad is a trickle, as in staging.
+var defaultLoad = Load{PerSecond: 1, ErrorRate: 0.002}
 
-// flow is so many requests and 5xx answers a second.
-type flow struct{ requests, errors float64 }
+// Busy is the load of a service in production.
+var Busy = Load{PerSecond: 200, ErrorRate: 0.002}
+
+// flow is what a target group counts in a second. waited is the time that its answers take between them, and cold
+// is the part of that which is spent by tasks that warm up.
+type flow struct{ requests, answers, errors, timeouts, waited, cold float64 }
+
+func (f *flow) add(other flow, times float64) {
+	f.requests += times * other.requests
+	f.answers += times * other.answers
+	f.errors += times * other.errors
+	f.timeouts += times * other.timeouts
+	f.waited += times * other.waited
+	f.cold += times * other.cold
+}
 
 // stretch is a time over which each of a service's target groups had a steady flow.
 type stretch struct {
 	from   time.Time
 	groups [2]flow
+	// coldSince is when the tasks that warm up got their first request.
+	coldSince time.Time
 }
 
-// SetLoad changes what the service's users send. The default is 200 requests a second, of which
+// SetLoad changes what the service's users send. The default is one request a second, of which
 // 0.2% fail. What is set before anything else has happened has always been so.
 func (v *Service) SetLoad(load Load) {
 	defer v.sim.enter()()
@@ -47,24 +78,49 @@ func (s *Sim) SetErrorRate(ref string, rate float64) {
 	}
 }
 
+// tagWords gives the words of the tag under which an image was first seen.
+func (s *Sim) tagWords(img *image) []string {
+	words, known := s.imageWords[img]
+	if known {
+		return words
+	}
+	for name, tagged := range s.registry.tags {
+		if tagged == img {
+			_, tag, _ := splitImage(name)
+			words = strings.Split(tag, "-")
+		}
+	}
+	s.imageWords[img] = words
+	return words
+}
+
+// flowOf is what an image's tasks make of one request.
+func (v *Service) flowOf(img *image) flow {
+	has := func(word string) bool { return slices.Contains(v.sim.tagWords(img), word) }
+	hung := choose(has(HangTag), 0.5, 0) * (1 - v.load.Streams)
+	f := flow{requests: 1, answers: 1 - v.load.Streams - hung, timeouts: choose(v.load.Impatient, 0, hung)}
+	f.errors = f.answers * choose(v.load.GRPC, 0, min(v.load.ErrorRate+img.errorRate, 1))
+	f.waited = f.answers * usualLatency.Seconds() * choose(has(LaggyTag), 10.0, 1)
+	f.cold = choose(has(WarmUpTag), f.waited, 0)
+	return f
+}
+
 // noteFlow starts a new stretch if the flow has changed.
 func (v *Service) noteFlow() {
 	next := stretch{from: v.sim.now}
 	for _, set := range v.sets {
 		// Where no task can answer, the load balancer does, and counts nothing for the group.
-		if set.ready == 0 || set.images == nil {
-			continue
+		if set.ready > 0 && set.images != nil {
+			next.groups[count(set.alternate && v.hasAlternate())].add(v.flowOf(set.images[set.definition.app()]), v.load.PerSecond*v.traffic(set)/100)
 		}
-		requests := v.load.PerSecond * v.traffic(set) / 100
-		group := &next.groups[count(set.alternate && v.hasAlternate())]
-		group.requests += requests
-		group.errors += requests * min(v.load.ErrorRate+set.images[set.definition.app()].errorRate, 1)
 	}
 	switch last := len(v.flows) - 1; {
 	case last >= 0 && v.flows[last].groups == next.groups:
 		return
 	case last < 0 || !v.sim.live:
 		next.from, v.flows = time.Time{}, nil
+	case next.groups[0].cold+next.groups[1].cold > 0:
+		next.coldSince = cmp.Or(v.flows[last].coldSince, next.from)
 	}
 	v.flows = append(v.flows, next)
 	v.evaluateAlarms(next)
@@ -75,24 +131,14 @@ func (g *targetGroup) counted(start time.Time) (total flow) {
 	v, end := g.service, start.Add(time.Minute)
 	index := slices.Index(v.targetGroups, g)
 	for _, s := range slices.Backward(v.flows) {
-		if seconds := end.Sub(latest(s.from, start)).Seconds(); seconds > 0 {
-			total.requests += seconds * s.groups[index].requests
-			total.errors += seconds * s.groups[index].errors
-			end = latest(s.from, start)
+		if from := latest(s.from, start); from.Before(end) {
+			f, age := s.groups[index], from.Add(end.Sub(from)/2).Sub(s.coldSince)
+			f.waited += 7 * f.cold * max(0, 1-age.Seconds()/warmUpTime.Seconds())
+			total.add(f, end.Sub(from).Seconds())
+			if end = from; end.Equal(start) {
+				break
+			}
 		}
 	}
 	return total
-}
-
-// published is a metric's datapoint for a minute as CloudWatch shows it now; 0 means none. A
-// minute is published in parts, each metric at its own pace, until up to two minutes after its end.
-func (g *targetGroup) published(metric string, start time.Time) int {
-	s := g.service.sim
-	total := g.counted(start)
-	value := map[string]float64{"RequestCount": total.requests, "HTTPCode_Target_5XX_Count": total.errors}[metric]
-
-	roll := s.diceFor(g.name + metric + strconv.FormatInt(start.Unix(), 10))
-	delay := time.Duration((1 + roll.Float64()*float64(1+count(s.unsure.MetricsSettleLate))) * float64(time.Minute))
-	part := min(max(s.now.Sub(start.Add(delay)).Minutes(), 0), 1)
-	return int(part*value + roll.Float64()*part)
 }

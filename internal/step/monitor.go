@@ -3,13 +3,18 @@ package step
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/internal/watch/monitoring"
 )
 
 const (
@@ -20,6 +25,9 @@ const (
 	causeLines       = 3
 	longestCauseLine = 500
 )
+
+// cannotRunCodes are a shell's for a command that is not executable or not found, and cmd.exe's for the latter.
+var cannotRunCodes = []int{126, 127, 9009}
 
 // Monitor is a shell step that is repeated while a release is judged. Zero values are as in deploy.Monitor.
 type Monitor struct {
@@ -32,9 +40,12 @@ type Monitor struct {
 func (r *Runner) RunMonitor(ctx context.Context, m Monitor, facts Facts) error {
 	output := &lastLines{commands: r.Output}
 	m.Timeout = cmp.Or(m.Timeout, DefaultMonitorTimeout)
-	_, err := r.runShell(ctx, Monitoring, m.Step, facts, output)
+	exit, err := r.runShell(ctx, Monitoring, m.Step, facts, output)
 	if err == nil || ctx.Err() != nil {
 		return err
+	}
+	if _, unstarted := errors.AsType[*fs.PathError](err); unstarted || errors.Is(err, exec.ErrNotFound) || (exit.Code != nil && slices.Contains(cannotRunCodes, *exit.Code)) {
+		err = fmt.Errorf("%w (%w)", err, monitoring.ErrCannotRun)
 	}
 	if said := output.String(); said != "" {
 		err = fmt.Errorf("%w: %s", err, said)

@@ -134,7 +134,7 @@ func (r *Tasks) OnlyDrains(ctx context.Context, service *types.Service, tasks co
 // FirstChecks bounds the wait for a load balancer's first verdict on new targets.
 const FirstChecks = time.Minute
 
-// Down says why the tasks of the revision that serves answer no request, or gives "".
+// Down says why the tasks of the revision that serves answer no request, or keep stopping, or gives "".
 func Down(ctx context.Context, clients *awsapi.Clients, service *types.Service, tasks controller.Tasks, def *taskdef.Input) string {
 	if tasks.Running == 0 && service.DesiredCount > 0 {
 		return "no task of " + taskdef.Name(tasks.Revision) + " runs"
@@ -143,12 +143,25 @@ func Down(ctx context.Context, clients *awsapi.Clients, service *types.Service, 
 	for deadline := time.Now().Add(FirstChecks); ; {
 		health := reader.AnyHealthy(ctx, service, tasks, def)
 		if health.Status != verdict.Pending {
-			return ""
+			return reader.crashLoop(ctx, tasks, def)
 		}
 		if !health.Checking || time.Now().After(deadline) || awsapi.Sleep(ctx, 2*time.Second) != nil {
 			return "no task of " + taskdef.Name(tasks.Revision) + " is healthy"
 		}
 	}
+}
+
+// crashLoop tells of tasks that are only between two crashes. What cannot be read shows none.
+func (r *Tasks) crashLoop(ctx context.Context, tasks controller.Tasks, def *taskdef.Input) string {
+	failed, _, _ := r.Sweep(awsapi.Optional(ctx), tasks, def)
+	var failures []verdict.Failure
+	for _, f := range failed {
+		failures = append(failures, verdict.Failure{Lived: f.Lived, Ago: cmp.Or(r.Now(), time.Now()).Sub(aws.ToTime(cmp.Or(f.Task.StoppingAt, f.Task.StoppedAt)))})
+	}
+	if !verdict.IsCrashLoop(failures, tasks.Running) {
+		return ""
+	}
+	return fmt.Sprintf("the tasks of %s keep stopping: %s", taskdef.Name(tasks.Revision), failed[len(failed)-1].Text)
 }
 
 // groupHealth only counts, since a task set has its target group to itself.

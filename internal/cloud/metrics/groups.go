@@ -3,6 +3,7 @@ package metrics
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,8 +16,21 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 )
 
-// Groups maps the ARNs of a service's target groups to that of their Application Load Balancer.
-type Groups map[string]string
+// Groups has a service's target groups that are behind an Application Load Balancer, by ARN.
+type Groups map[string]Group
+
+// Group has the ARN of its load balancer.
+type Group struct {
+	Balancer string
+	GRPC     bool
+}
+
+// HTTP leaves out the groups of gRPC, whose failures travel under HTTP 200.
+func (g Groups) HTTP() Groups {
+	http := maps.Clone(g)
+	maps.DeleteFunc(http, func(_ string, group Group) bool { return group.GRPC })
+	return http
+}
 
 // FindGroups gives no groups for a service that has no Application Load Balancer. named has the names
 // of a CodeDeploy group's pair, of which the service shows only those that have tasks.
@@ -55,7 +69,7 @@ func (g Groups) addPair(pair []elbtypes.TargetGroup) {
 			continue
 		}
 		for _, group := range pair {
-			g[aws.ToString(group.TargetGroupArn)] = attached.LoadBalancerArns[0]
+			g[aws.ToString(group.TargetGroupArn)] = Group{attached.LoadBalancerArns[0], strings.EqualFold(aws.ToString(group.ProtocolVersion), "GRPC")}
 		}
 	}
 }

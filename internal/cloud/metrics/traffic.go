@@ -2,84 +2,135 @@ package metrics
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"math"
-	"slices"
-	"strings"
+	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
-	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/decide/errorrate"
 )
 
 const (
-	requestsMetric = "RequestCount"
-	errorsMetric   = "HTTPCode_Target_5XX_Count"
+	// batchInterval is how long one read serves every release of the process.
+	batchInterval = 15 * time.Second
+	// A group that nobody has asked about for wantedFor leaves the batch.
+	wantedFor = time.Minute
 	// greatestSkew is how far our clock may be behind before AWS refuses our signature.
 	greatestSkew = 15 * time.Minute
 )
 
-// series is one metric of one target group.
-type series struct{ group, metric string }
+// Traffic reads the latest minutes of all its callers' target groups in one batch. It is safe for concurrent use.
+type Traffic struct {
+	clients *awsapi.Clients
+	flight  singleflight.Group
 
-// ReadTraffic adds the minutes, and AWS's time, to what is known of a release.
-func ReadTraffic(ctx context.Context, clients *awsapi.Clients, sides Sides, known Clock, traffic errorrate.Traffic) (errorrate.Traffic, Clock, error) {
-	in := &cloudwatch.GetMetricDataInput{StartTime: aws.Time(traffic.Since()), EndTime: aws.Time(known.At(time.Now()).Add(greatestSkew))}
-	asked := map[string]series{}
-	for _, group := range slices.Sorted(maps.Keys(sides.Groups)) {
-		for _, metric := range []string{requestsMetric, errorsMetric} {
-			id := fmt.Sprint("m", len(asked))
-			asked[id], in.MetricDataQueries = series{group, metric}, append(in.MetricDataQueries, query(id, metric, group, sides.Groups[group]))
-		}
-	}
-	// One reply holds 100,800 points, which is weeks of these.
-	out, err := clients.CloudWatch().GetMetricData(ctx, in)
-	if err != nil {
-		return errorrate.Traffic{}, Clock{}, err
-	}
-
-	minutes := map[int64]errorrate.Minute{}
-	for _, result := range out.MetricDataResults {
-		of := asked[aws.ToString(result.Id)]
-		if result.StatusCode != types.StatusCodeComplete {
-			return errorrate.Traffic{}, Clock{}, fmt.Errorf("CloudWatch answers %s for the %s of %s", result.StatusCode, of.metric, of.group)
-		}
-		for i, start := range result.Timestamps[:min(len(result.Timestamps), len(result.Values))] {
-			isNew := !start.Before(traffic.Began) && (len(sides.New) == 0 || slices.Contains(sides.New, of.group))
-			minutes[start.Unix()] = of.addTo(minutes[start.Unix()], start, isNew, result.Values[i])
-		}
-	}
-	clock := clockOf(out.ResultMetadata)
-	traffic.Now = clock.At(time.Now())
-	traffic.Minutes = slices.SortedFunc(maps.Values(minutes), func(a, b errorrate.Minute) int { return a.Start.Compare(b.Start) })
-	return traffic, clock, nil
+	mu     sync.Mutex
+	wanted map[string]wantedGroup
+	clock  Clock
+	last   *Batch
 }
 
-func (s series) addTo(minute errorrate.Minute, start time.Time, isNew bool, value float64) errorrate.Minute {
-	side := &minute.Old
-	if minute.Start = start; isNew {
-		side = &minute.New
-	}
-	if s.metric == requestsMetric {
-		side.Requests += int(math.Round(value))
-	} else {
-		side.Errors += int(math.Round(value))
-	}
-	return minute
+type wantedGroup struct {
+	Group
+	reach time.Duration
+	asked time.Time
 }
 
-func query(id, metric, group, balancer string) types.MetricDataQuery {
-	_, balancer, _ = strings.Cut(balancer, ":loadbalancer/")
-	group = group[strings.LastIndexByte(group, ':')+1:]
-	return types.MetricDataQuery{Id: &id, MetricStat: &types.MetricStat{
-		Period: aws.Int32(60), Stat: aws.String("Sum"),
-		Metric: &types.Metric{Namespace: aws.String("AWS/ApplicationELB"), MetricName: &metric, Dimensions: []types.Dimension{
-			{Name: aws.String("LoadBalancer"), Value: &balancer}, {Name: aws.String("TargetGroup"), Value: &group},
-		}},
-	}}
+// Question asks for the minutes of some groups, from Reach ago.
+type Question struct {
+	Groups Groups
+	Reach  time.Duration
+	// Now is AWS's time as far as the caller knows it, or zero.
+	Now time.Time
+}
+
+// Batch is one read. It has a Series or an error.
+type Batch struct {
+	*Series
+	Err error
+	// Expires is our time of the next.
+	Expires time.Time
+
+	groups map[string]wantedGroup
+	reach  time.Duration
+}
+
+func NewTraffic(clients *awsapi.Clients) *Traffic {
+	return &Traffic{clients: clients, wanted: map[string]wantedGroup{}, last: &Batch{}}
+}
+
+// HasNews reports whether Read would give another batch than seen, with no call ahead of its time. If not, the
+// next batch will answer the question.
+func (t *Traffic) HasNews(q Question, seen *Batch) bool {
+	last := t.want(q)
+	return last.isStale(q) || (last != seen && last.covers(q))
+}
+
+// Read gives the latest batch, or makes one if that is stale or lacks the answer.
+func (t *Traffic) Read(ctx context.Context, q Question) *Batch {
+	if batch := t.want(q); !batch.isStale(q) && batch.covers(q) {
+		return batch
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return &Batch{Err: ctx.Err()}
+		case done := <-t.flight.DoChan("", func() (any, error) { return t.refresh(context.WithoutCancel(ctx)), nil }):
+			if batch := done.Val.(*Batch); batch.covers(q) {
+				return batch
+			}
+			t.want(q)
+		}
+	}
+}
+
+// isStale goes by both clocks, since ours may have fallen behind.
+func (b *Batch) isStale(q Question) bool {
+	return !time.Now().Before(b.Expires) || (b.Err == nil && q.Now.Sub(b.Now) > batchInterval+5*time.Second)
+}
+
+func (b *Batch) covers(q Question) bool {
+	for arn := range q.Groups {
+		if _, asked := b.groups[arn]; !asked {
+			return false
+		}
+	}
+	return q.Reach <= b.reach
+}
+
+func (t *Traffic) want(q Question) *Batch {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for arn, group := range q.Groups {
+		t.wanted[arn] = wantedGroup{group, max(q.Reach, t.wanted[arn].reach), time.Now()}
+	}
+	return t.last
+}
+
+func (t *Traffic) refresh(ctx context.Context) *Batch {
+	t.mu.Lock()
+	maps.DeleteFunc(t.wanted, func(_ string, group wantedGroup) bool { return time.Since(group.asked) > wantedFor })
+	batch, clock := &Batch{Expires: time.Now().Add(batchInterval), groups: maps.Clone(t.wanted)}, t.clock
+	t.mu.Unlock()
+
+	groups := Groups{}
+	// A release's Reach grows while the batch is in use.
+	for arn, group := range batch.groups {
+		groups[arn], batch.reach = group.Group, max(batch.reach, group.reach+time.Minute)
+	}
+	for range 2 { // the first reply may show that AWS's clock is far from where it was thought to be
+		now := clock.At(time.Now())
+		batch.Series, batch.Err = ReadSeries(ctx, t.clients, groups, now.Add(-batch.reach), now.Add(greatestSkew))
+		if batch.Err != nil {
+			break
+		}
+		if clock = batch.Clock; batch.Now.After(now.Add(-time.Minute)) && batch.Now.Before(now.Add(greatestSkew)) {
+			break
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.last, t.clock = batch, clock
+	return batch
 }

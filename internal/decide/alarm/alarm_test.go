@@ -3,6 +3,8 @@ package alarm
 import (
 	"testing"
 	"time"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
 )
 
 func TestOnlyAnAlarmThatBeganAfterTheFirstTrafficFails(t *testing.T) {
@@ -20,8 +22,18 @@ func TestOnlyAnAlarmThatBeganAfterTheFirstTrafficFails(t *testing.T) {
 		{"began with it", State{Ringing: true, Since: noon}, noon, 1, 0},
 		{"began after it", State{Ringing: true, Since: noon.Add(time.Minute)}, noon, 1, 0},
 	} {
-		if failing, already := Judge([]State{c.state}, c.began); len(failing) != c.failing || len(already) != c.already {
+		if failing, already := Judge([]State{c.state}, c.began, nil); len(failing) != c.failing || len(already) != c.already {
 			t.Errorf("%s: %v fail and %v rang already", c.name, failing, already)
+		}
+	}
+}
+
+func TestAnAlarmThatThisContentSetOffIsNoExcuse(t *testing.T) {
+	noon := time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
+	try := []rollout.Period{{From: noon, To: noon.Add(10 * time.Minute)}}
+	for minute, want := range map[time.Duration]int{-1: 0, 1: 1, 12: 1, 14: 0} {
+		if failing, _ := Judge([]State{{Ringing: true, Since: noon.Add(minute * time.Minute)}}, time.Time{}, try); len(failing) != want {
+			t.Errorf("ringing since minute %d: %d fail", minute, len(failing))
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Count is a number of requests, and how many of them were answered with 5xx.
+// Count is a number of requests, and how many of them failed.
 type Count struct{ Requests, Errors int }
 
 func (c Count) Add(other Count) Count {
@@ -24,16 +24,20 @@ func (c Count) Rate() float64 {
 
 // String is as in "0.2% of 10,880".
 func (c Count) String() string {
-	percent := fmt.Sprintf("%.0f%%", 100*c.Rate())
-	switch rate := c.Rate(); {
-	case c.Requests == 0:
+	if c.Requests == 0 {
 		return "no requests"
-	case rate > 0 && rate < 0.0005:
-		percent = "under 0.1%"
-	case rate < 0.1:
-		percent = strings.TrimSuffix(fmt.Sprintf("%.1f", 100*rate), ".0") + "%"
 	}
-	return percent + " of " + thousands(c.Requests)
+	return c.percent() + " of " + thousands(c.Requests)
+}
+
+func (c Count) percent() string {
+	switch rate := c.Rate(); {
+	case rate > 0 && rate < 0.0005:
+		return "under 0.1%"
+	case rate < 0.1:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*rate), ".0") + "%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*c.Rate())
 }
 
 func thousands(n int) string {
@@ -65,4 +69,9 @@ func (c Comparison) String() string {
 		text += " in the hour before"
 	}
 	return text
+}
+
+// brief is as in "0.2% (was 0.1%)".
+func (c Comparison) brief() string {
+	return fmt.Sprintf("%s (was %s)", c.New.percent(), c.Old.percent())
 }

@@ -1,136 +1,105 @@
-// Package errorrate decides whether a new release answers more requests with 5xx than the old one.
+// Package errorrate decides whether a new release fails more requests than the old one: with a 5xx, or with no
+// answer at all.
 package errorrate
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
-	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/traffic"
 )
 
 const (
-	// Settling is how long after its end a minute's counts may still change.
-	Settling = 2 * time.Minute
-	// Baseline is how much of the old release's time its rate is taken from, and oldestBaseline how far
-	// back that is looked for.
-	Baseline       = time.Hour
-	oldestBaseline = 25 * time.Hour
-	// WantedMinutes is how many minutes make a full verdict, and LongestWait how long they are waited for.
-	WantedMinutes = 8
-	LongestWait   = 12 * time.Minute
-	// enoughRequests is the least on which a release can be said to have passed.
-	enoughRequests = 600
-
 	// burstMinutes is how many minutes a burst of errors may touch without saying anything of a release.
 	burstMinutes = 3
 
 	// Each minute adds its errors over the allowance to a score, up to a cap, so that no burst takes
-	// the score over the limit by itself.
+	// the score over the limit by itself. Those under the allowance earn credit, which passes a release early.
 	scoreCap   = 2
 	scoreLimit = burstMinutes * scoreCap
+	creditCap  = 1
+	creditGoal = traffic.EarlyMinutes * creditCap
 
 	// A gross failure is two minutes running at grossRate, with grossExcess errors over their allowance.
 	grossRate   = 1.0 / 3
 	grossExcess = 4
+	// failingRate is that of an old release which was itself failing.
+	failingRate = 0.1
 )
-
-// Minute is what the load balancer counted in one minute of the clock.
-type Minute struct {
-	Start    time.Time
-	New, Old Count
-}
-
-// Traffic is what is known of a release's requests. Its times are all AWS's.
-type Traffic struct {
-	// Began is the new release's first traffic, and Now the moment of the read.
-	Began, Now time.Time
-	// Serving, if set, is when the new release surely had requests. Earlier minutes can fail it, but not pass it.
-	Serving time.Time
-	// Watched, if set, is when the wait for minutes began, in place of Began.
-	Watched time.Time
-	// Others holds the times in which the old release did not serve alone, oldest first: those of releases
-	// that were undone, and of an earlier try of this one. Their errors would excuse a bad release.
-	Others []rollout.Period
-	// Minutes is oldest first. Before Began only Old counts.
-	Minutes []Minute
-}
-
-// Since is how far back the minutes must reach, to hold a Baseline of the old release alone.
-func (t Traffic) Since() time.Time {
-	since := t.Began.Add(-Baseline)
-	for _, p := range slices.Backward(t.Others) {
-		if p.Overlaps(since, t.Began) {
-			since = p.From.Add(-Baseline)
-		}
-	}
-	return slices.MaxFunc([]time.Time{since, t.Began.Add(-oldestBaseline)}, time.Time.Compare)
-}
-
-func (t Traffic) deadline() time.Time { return cmp.Or(t.Watched, t.Began).Add(LongestWait) }
-
-// UntilNews is how long another read would give the same verdict: until a minute settles, or the wait ends.
-func (t Traffic) UntilNews() time.Duration {
-	wait := t.Now.Truncate(time.Minute).Add(time.Minute).Sub(t.Now)
-	if left := t.deadline().Sub(t.Now); left > 0 {
-		return min(wait, left)
-	}
-	return wait
-}
 
 // Result is the verdict so far.
 type Result struct {
-	// Judged has the whole, settled minutes in which the new release had requests, up to any failure.
+	traffic.Finding
+	// Judged has the settled minutes in which the new release had requests, up to any failure.
 	Judged []Minute
-	// Counted has those that count towards a pass.
-	Counted []Minute
 	// Before is what the old release did in the hour before.
 	Before Count
-	// Failed has the last minutes of Judged, which together fail the release. It is empty if none do.
-	Failed []Minute
-	// Unmatched means that every earlier minute within reach was another release's, so the old rate is unknown.
-	Unmatched bool
-	// Complete means that there is no reason to wait for more minutes.
-	Complete bool
+	// OldFailing means that the release may well be a fix.
+	OldFailing bool
 }
 
-// Judge goes through the minutes from the start, since any of them may have changed.
-func Judge(t Traffic) Result {
+// Judge passes a release early if it can, unless the caller insists on a full verdict.
+func Judge(r traffic.Release, insists bool) Result {
+	window := r.Window()
+	counter := newCounter(r, window.Before)
 	var before []Count
-	var after []Minute
-	var masked bool
-	for _, m := range t.Minutes {
-		end := m.Start.Add(time.Minute)
-		if slices.ContainsFunc(t.Others, func(p rollout.Period) bool { return p.Overlaps(m.Start, end) }) {
-			masked, m.Old = masked || m.Old.Requests > 0, Count{}
-		}
-		switch {
-		case end.Add(Settling).After(t.Now):
-		case !end.After(t.Began) && m.Old.Requests > 0:
-			before = append(before, m.Old)
-		case !m.Start.Before(t.Began) && m.New.Requests > 0:
-			after = append(after, m)
-		}
+	for _, m := range window.Before {
+		before = append(before, counter.settled(m).Old)
+	}
+	result, allowance := Result{Before: sum(before)}, allowance{usualRate(before)}
+	result.OldFailing = allowance.usual >= failingRate
+	for _, m := range window.Settled {
+		result.Judged = append(result.Judged, counter.settled(m))
+	}
+	unmatched := window.Unmatched && (len(result.Judged) == 0 || result.Compare(result.Judged...).Earlier)
+	if unmatched {
+		allowance.usual = grossRate / 3 // so that only a gross failure shows
 	}
 
-	before = before[max(0, len(before)-int(Baseline/time.Minute)):]
-
-	result := Result{Judged: after, Before: sum(before)}
-	result.Counted = slices.DeleteFunc(slices.Clone(after), func(m Minute) bool { return m.Start.Before(t.Serving) })
-	result.Complete = len(result.Counted) >= WantedMinutes || !t.Now.Before(t.deadline())
-	usual := usualRate(before)
-	if result.Unmatched = masked && len(before) == 0 && result.Compare(after...).Earlier; result.Unmatched {
-		usual = grossRate / 3 // so that only a gross failure shows
+	score, from, to := allowance.score(result.Judged)
+	if to > 0 {
+		result.Outcome, result.Text, result.Judged = traffic.Failed, result.cause(result.Judged[from:to]), result.Judged[:to]
+		return result
 	}
-	if from, to := firstFailure(after, usual); to > 0 {
-		result.Judged, result.Failed = after[:to], after[from:to]
+	failed, grossLately := allowance.grossUnsettled(counter, result.Judged, window.Unsettled)
+	if len(failed) > 0 {
+		result.Outcome, result.Text = traffic.Failed, result.cause(failed)+" (CloudWatch is still counting)"
+		return result
+	}
+
+	sample := r.Sample(window.Settled)
+	counted := traffic.Last(result.Judged, len(sample.Minutes))
+	figures := result.Compare(counted...).brief()
+	early := !insists && sample.Enough() && allowance.credit(traffic.Last(counted, sample.Full)) >= creditGoal
+	switch over := r.Expired() || sample.Complete(); {
+	case (score > 0 || grossLately) && !r.Expired():
+		result.Finding = traffic.Finding{Text: "no verdict yet: errors are rising", Rising: true}
+	case (!over && !early) || !sample.Enough():
+		result.Finding = sample.Shortfall(over)
+	case unmatched:
+		result.Finding = traffic.Finding{Outcome: traffic.NotJudged, Text: "only a gross failure would show: the old release has not served alone in the last day"}
+	case counter.abandoned(sample.Minutes) >= abandonedShare:
+		text := fmt.Sprintf("%.0f%% of the requests got no answer and no error, as when clients give up on a release that hangs", 100*counter.abandoned(sample.Minutes))
+		result.Finding = traffic.Finding{Outcome: traffic.Doubtful, Text: text}
+	case !insists && result.Compare(counted...).New.Rate() >= failingRate && result.OldFailing:
+		result.Finding = traffic.Finding{Outcome: traffic.Doubtful, Text: "requests fail as they did before the release: " + figures}
+	default:
+		result.Finding = traffic.Finding{Outcome: traffic.Passed, Text: figures}
 	}
 	return result
 }
 
-// Enough reports whether a release that has not failed can be said to have passed.
-func (r Result) Enough() bool {
-	return !r.Unmatched && len(r.Counted) > burstMinutes && r.Compare(r.Counted...).New.Requests >= enoughRequests
+func (r Result) cause(failed []Minute) string {
+	how, unanswered := "a 5xx", 0
+	for _, m := range failed {
+		unanswered += m.Unanswered
+	}
+	comparison := r.Compare(failed...)
+	if 2*unanswered > comparison.New.Errors {
+		how = "no answer"
+	}
+	return fmt.Sprintf("too many requests got %s for %d minutes: %s", how, len(failed), comparison)
 }
 
 // usualRate is the old release's rate without its worst minutes, which would excuse a bad release.
@@ -145,28 +114,56 @@ func usualRate(before []Count) float64 {
 	return max(sum(calm).Rate(), lately.Rate())
 }
 
-// firstFailure gives the first run of minutes that fails the release, or an empty one.
-func firstFailure(minutes []Minute, usual float64) (from, to int) {
-	excess := func(m Minute) float64 {
-		allowed := 2*max(usual, m.Old.Rate()) + 0.005
-		return float64(m.New.Errors) - allowed*float64(m.New.Requests)
-	}
-	gross := func(m Minute) bool { return m.New.Rate() >= grossRate && excess(m) > 0 }
+// allowance is twice the old release's rate, plus 0.5%.
+type allowance struct{ usual float64 }
 
-	score := 0.0
+func (a allowance) excess(m Minute) float64 {
+	return float64(m.New.Errors) - (2*max(a.usual, m.Old.Rate())+0.005)*float64(m.New.Requests)
+}
+
+func (a allowance) isGross(m Minute) bool { return m.New.Rate() >= grossRate && a.excess(m) > 0 }
+
+func (a allowance) areGross(first, second Minute) bool {
+	return a.isGross(first) && a.isGross(second) && a.excess(first)+a.excess(second) >= grossExcess
+}
+
+// score also gives the first run of minutes that fails the release, or an empty one.
+func (a allowance) score(minutes []Minute) (score float64, from, to int) {
 	for i, m := range minutes {
-		if last := minutes[max(i-1, 0)]; i > 0 && gross(last) && gross(m) && excess(last)+excess(m) >= grossExcess {
-			return i - 1, i + 1
+		if i > 0 && a.areGross(minutes[i-1], m) {
+			return score, i - 1, i + 1
 		}
-		score = max(0, score+min(scoreCap, excess(m)))
-		switch {
+		switch score = max(0, score+min(scoreCap, a.excess(m))); {
 		case score > scoreLimit:
-			return from, i + 1
+			return score, from, i + 1
 		case score == 0:
 			from = i + 1
 		}
 	}
-	return 0, 0
+	return score, 0, 0
+}
+
+func (a allowance) credit(minutes []Minute) (credit float64) {
+	for _, m := range minutes {
+		credit = max(0, credit+min(creditCap, -a.excess(m)))
+	}
+	return credit
+}
+
+// grossUnsettled finds a gross failure that has yet to settle, or else says whether one may be beginning.
+func (a allowance) grossUnsettled(c counter, settled []Minute, unsettled []traffic.Minute) (failed []Minute, lately bool) {
+	var last Minute
+	if len(settled) > 0 {
+		last = settled[len(settled)-1]
+	}
+	for _, raw := range unsettled {
+		m := c.unsettled(raw)
+		if m.Start.Sub(last.Start) == time.Minute && a.areGross(last, m) {
+			return []Minute{last, m}, true
+		}
+		last, lately = m, lately || a.isGross(m)
+	}
+	return nil, lately
 }
 
 // Compare adds some minutes up. The old release's side is the same minutes if it served in all of

@@ -1,11 +1,14 @@
 package errorrate
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/traffic"
 )
 
 var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
@@ -24,21 +27,27 @@ func steady(minutes, requests, errors int) []Count {
 	return slices.Repeat(of(requests, errors), minutes)
 }
 
-// traffic has a release begin at noon, and is read when all of it has settled.
-func traffic(before, fresh, beside []Count) Traffic {
-	t := Traffic{Began: noon, Now: at(float64(len(fresh))).Add(Settling)}
+func (c Count) load() traffic.Load {
+	return traffic.Load{Requests: c.Requests, Answers: c.Requests, Errors: c.Errors}
+}
+
+// release begins at noon, and is read when all of it has settled.
+func release(before, fresh, beside []Count) traffic.Release {
+	r := traffic.Release{Began: noon, Full: noon, Now: at(float64(len(fresh))).Add(traffic.Settling)}
 	for i, old := range before {
-		t.Minutes = append(t.Minutes, Minute{Start: at(float64(i - len(before))), Old: old})
+		r.Minutes = append(r.Minutes, traffic.Minute{Start: at(float64(i - len(before))), Old: old.load()})
 	}
 	for i, count := range fresh {
-		m := Minute{Start: at(float64(i)), New: count}
+		m := traffic.Minute{Start: at(float64(i)), New: count.load()}
 		if i < len(beside) {
-			m.Old = beside[i]
+			m.Old = beside[i].load()
 		}
-		t.Minutes = append(t.Minutes, m)
+		r.Minutes = append(r.Minutes, m)
 	}
-	return t
+	return r
 }
+
+func fails(r traffic.Release) bool { return Judge(r, false).Outcome == traffic.Failed }
 
 func TestWhichReleasesFail(t *testing.T) {
 	calm := steady(60, 1000, 2)
@@ -68,33 +77,101 @@ func TestWhichReleasesFail(t *testing.T) {
 		{name: "errors with no requests are not yet a minute", before: calm, fresh: steady(8, 0, 50)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got := Judge(traffic(c.before, c.fresh, c.beside))
-			if len(got.Failed) != c.over || c.over > 0 && len(got.Judged) != c.failsAt {
-				t.Errorf("%d minutes fail it after %d, want %d after %d", len(got.Failed), len(got.Judged), c.over, c.failsAt)
+			got := Judge(release(c.before, c.fresh, c.beside), false)
+			failed := got.Outcome == traffic.Failed
+			if failed != (c.over > 0) || failed && (len(got.Judged) != c.failsAt || !strings.Contains(got.Text, fmt.Sprintf("for %d minutes", c.over))) {
+				t.Errorf("after %d minutes it says %q, want %d to fail it after %d", len(got.Judged), got.Text, c.over, c.failsAt)
 			}
 		})
 	}
 }
 
-func TestOnlyWholeSettledMinutesAreJudged(t *testing.T) {
+func TestWhenAReleasePasses(t *testing.T) {
+	calm := steady(60, 1000, 2)
 	for _, c := range []struct {
-		began, now float64
-		requests   int
-		judged     int
-		complete   bool
+		name    string
+		fresh   []Count
+		insists bool
+		change  func(*traffic.Release)
+		want    traffic.Outcome
 	}{
-		{0, 2.99, 100, 0, false},
-		{0, 3, 100, 1, false},
-		{0.01, 3.99, 100, 0, false},
-		{0.01, 10.99, 100, 7, false},
-		{0.01, 11, 100, 8, true},
-		{0, 11.99, 0, 0, false},
-		{0, 12, 0, 0, true},
+		{name: "not in two minutes", fresh: steady(2, 1000, 2)},
+		{name: "early, in three", fresh: steady(3, 1000, 2), want: traffic.Passed},
+		{name: "which must be whole", fresh: steady(3, 1000, 2), change: func(r *traffic.Release) { r.Began = at(0.01) }},
+		{name: "and settled", fresh: steady(3, 1000, 2), change: func(r *traffic.Release) { r.Now = at(4.99) }},
+		{name: "and at full traffic", fresh: steady(7, 1000, 2), change: func(r *traffic.Release) { r.Full = at(5) }},
+		{name: "and have 600 requests", fresh: steady(3, 199, 0)},
+		{name: "a burst delays it", fresh: of(1000, 2, 100, 2, 2)},
+		{name: "in eight for one who insists", fresh: steady(7, 1000, 2), insists: true},
+		{name: "and no later", fresh: steady(8, 1000, 2), insists: true, want: traffic.Passed},
+		{name: "a canary's minutes count towards those", fresh: steady(8, 100, 0), change: func(r *traffic.Release) { r.Full = at(8) }, want: traffic.Passed},
+		{name: "a rolling release's mixed ones do not", fresh: steady(8, 100, 0), change: func(r *traffic.Release) { r.Full, r.Rolling = at(8), true }},
+		{name: "not while errors rise", fresh: append(steady(7, 1000, 2), Count{1000, 50})},
+		{name: "until the time is up", fresh: append(steady(9, 1000, 2), Count{1000, 50}), want: traffic.Passed},
+		{name: "too few requests are no pass", fresh: steady(8, 74, 0), want: traffic.NotJudged},
+		{name: "nor are none", fresh: steady(10, 0, 0), want: traffic.NotJudged},
 	} {
-		read := traffic(nil, steady(20, c.requests, 0), nil)
-		read.Began, read.Now = at(c.began), at(c.now)
-		if got := Judge(read); len(got.Judged) != c.judged || got.Complete != c.complete {
-			t.Errorf("%+v: judged %d minutes, complete %t", c, len(got.Judged), got.Complete)
+		r := release(calm, c.fresh, nil)
+		if c.change != nil {
+			c.change(&r)
+		}
+		if got := Judge(r, c.insists); got.Outcome != c.want {
+			t.Errorf("%s: got %+v", c.name, got.Finding)
+		}
+	}
+}
+
+func TestAnUnsettledMinuteFailsOnlyAGrossFault(t *testing.T) {
+	for _, c := range []struct {
+		name string
+		seen traffic.Load
+		want bool
+	}{
+		{"half fail", traffic.Load{Requests: 1000, Answers: 1000, Errors: 500}, true},
+		{"half of those so far", traffic.Load{Requests: 400, Answers: 400, Errors: 200}, true},
+		{"a tenth, published ahead of the rest", traffic.Load{Requests: 50, Answers: 120, Errors: 100}, false},
+	} {
+		r := release(steady(60, 1000, 2), nil, nil)
+		r.Minutes = append(r.Minutes, traffic.Minute{Start: at(0), New: c.seen}, traffic.Minute{Start: at(1), New: c.seen})
+		if r.Now = at(2.5); fails(r) != c.want {
+			t.Errorf("%s: got %+v", c.name, Judge(r, false).Finding)
+		}
+	}
+}
+
+func TestAnUnansweredRequestNeedsTwoWitnesses(t *testing.T) {
+	for _, c := range []struct {
+		name                            string
+		oldGap, gap, balancer, timeouts int
+		draining                        bool
+		now                             float64
+		want                            traffic.Outcome
+	}{
+		{name: "it hangs", gap: 50, balancer: 50, timeouts: 50, want: traffic.Failed},
+		{name: "it resets", gap: 50, balancer: 50, want: traffic.Failed},
+		{name: "it hangs beside a neighbour that fails", gap: 50, balancer: 900, want: traffic.Failed},
+		{name: "half hang, and have yet to settle", gap: 500, balancer: 500, now: 2, want: traffic.Failed},
+		{name: "WebSockets", oldGap: 300, gap: 300, want: traffic.Passed},
+		{name: "a neighbour fails", balancer: 900, want: traffic.Passed},
+		{name: "both", oldGap: 300, gap: 320, balancer: 900, want: traffic.Passed},
+		{name: "late answers beside that neighbour", gap: 500, balancer: 900, now: 4},
+		{name: "old tasks stop", gap: 50, balancer: 50, draining: true, want: traffic.Passed},
+		{name: "it hangs while they do", gap: 50, balancer: 50, timeouts: 50, draining: true, want: traffic.Failed},
+		{name: "clients give up first", gap: 500, want: traffic.Doubtful},
+	} {
+		r := release(steady(60, 1000, 0), steady(6, 1000, 0), nil)
+		for i := range r.Minutes {
+			if m := &r.Minutes[i]; m.Start.Before(noon) {
+				m.Old.Answers -= c.oldGap
+			} else {
+				m.New.Answers, m.BalancerErrors, m.Timeouts = m.New.Answers-c.gap, c.balancer, c.timeouts
+			}
+		}
+		if r.Rolling = c.draining; c.now > 0 {
+			r.Now = at(c.now)
+		}
+		if got := Judge(r, false); got.Outcome != c.want {
+			t.Errorf("%s: got %+v", c.name, got.Finding)
 		}
 	}
 }
@@ -115,11 +192,11 @@ func TestComparisonsInWords(t *testing.T) {
 }
 
 func TestARerunIsNotComparedWithItsFirstTry(t *testing.T) {
-	rerun := traffic(append(steady(50, 1000, 2), steady(10, 1000, 500)...), steady(8, 1000, 500), nil)
-	if got := Judge(rerun); len(got.Failed) > 0 {
+	rerun := release(append(steady(50, 1000, 2), steady(10, 1000, 500)...), steady(8, 1000, 500), nil)
+	if fails(rerun) {
 		t.Error("a release that is as bad as the old one fails")
 	}
-	if rerun.Others = []rollout.Period{{From: at(-10)}}; len(Judge(rerun).Failed) == 0 {
+	if rerun.Others = []rollout.Period{{From: at(-10)}}; !fails(rerun) {
 		t.Error("the first try's errors excuse the rerun")
 	}
 }
@@ -136,42 +213,30 @@ func TestTheBaselineIsOfTheOldReleaseAlone(t *testing.T) {
 		{"twice", []rollout.Period{{From: at(-150), To: at(-90)}, {From: at(-40), To: at(-10)}}, -210},
 		{"after a week", []rollout.Period{{From: at(-10080), To: at(-10)}}, -1500},
 	} {
-		if got := (Traffic{Began: noon, Others: c.others}).Since(); !got.Equal(at(c.since)) {
+		if got := (traffic.Release{Began: noon, Others: c.others}).Since(); !got.Equal(at(c.since)) {
 			t.Errorf("%s: since %s, want %s", c.name, got, at(c.since))
 		}
 	}
-	fix := traffic(slices.Concat(steady(70, 1000, 2), steady(30, 1000, 500), steady(10, 1000, 2)), steady(8, 1000, 50), nil)
+	fix := release(slices.Concat(steady(70, 1000, 2), steady(30, 1000, 500), steady(10, 1000, 2)), steady(8, 1000, 50), nil)
 	fix.Others = []rollout.Period{{From: at(-40), To: at(-10)}}
-	if got := Judge(fix); len(got.Failed) == 0 || got.Before != (Count{60_000, 120}) {
-		t.Errorf("%d minutes fail it, against %+v", len(got.Failed), got.Before)
+	if got := Judge(fix, false); got.Outcome != traffic.Failed || got.Before != (Count{60_000, 120}) {
+		t.Errorf("it says %q, against %+v", got.Text, got.Before)
 	}
 }
 
 func TestWithNoOldRateOnlyAGrossFailureShows(t *testing.T) {
-	for errors, fails := range map[int]bool{10: false, 150: false, 500: true} {
-		fix := traffic(steady(60, 1000, 500), steady(8, 1000, errors), nil)
+	for errors, want := range map[int]traffic.Outcome{10: traffic.NotJudged, 150: traffic.NotJudged, 500: traffic.Failed} {
+		fix := release(steady(60, 1000, 500), steady(8, 1000, errors), nil)
 		fix.Others = []rollout.Period{{From: at(-5000), To: noon}}
-		if got := Judge(fix); len(got.Failed) > 0 != fails || got.Enough() {
-			t.Errorf("%d errors a minute: %d minutes fail it, and enough is %t", errors, len(got.Failed), got.Enough())
+		if got := Judge(fix, false); got.Outcome != want {
+			t.Errorf("%d errors a minute: got %+v", errors, got.Finding)
 		}
 	}
 }
 
-func TestEnough(t *testing.T) {
-	for _, c := range []struct {
-		minutes, requests int
-		want              bool
-	}{{8, 75, true}, {8, 74, false}, {4, 1000, true}, {3, 1000, false}} {
-		if got := Judge(traffic(nil, steady(c.minutes, c.requests, 0), nil)).Enough(); got != c.want {
-			t.Errorf("%d minutes of %d requests: got %v", c.minutes, c.requests, got)
-		}
-	}
-}
-
-func TestUntilNews(t *testing.T) {
-	for now, want := range map[float64]time.Duration{1: time.Minute, 1.75: 15 * time.Second, 12.25: 15 * time.Second, 13.5: 30 * time.Second} {
-		if got := (Traffic{Began: at(0.5), Now: at(now)}).UntilNews(); got != want {
-			t.Errorf("at minute %v: got %s, want %s", now, got, want)
-		}
+func TestAReleaseThatFailsAsTheOldOneDidIsNoPass(t *testing.T) {
+	same := release(steady(60, 1000, 500), steady(8, 1000, 500), nil)
+	if got := Judge(same, false); got.Outcome != traffic.Doubtful || !got.OldFailing {
+		t.Errorf("got %+v", got.Finding)
 	}
 }

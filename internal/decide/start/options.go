@@ -54,23 +54,27 @@ func (o Options) waits() bool { return !o.NoWait && !o.Pause }
 // VerifiesBeforeTraffic reports whether the deployment has a pause for verify steps to run in.
 func (o Options) VerifiesBeforeTraffic() bool { return o.Limits.PausesBeforeTraffic }
 
-// JudgesBeyondAWS reports whether the run may still fail the release once AWS has called it a success.
+// JudgesBeyondAWS reports whether the run may still fail the release once AWS has called it a success, by a check
+// that was asked for. A release is good without the others.
 func (o Options) JudgesBeyondAWS() bool {
 	watches := o.Watch != nil && *o.Watch > 0
 	verifiesLate := o.Verify && !o.VerifiesBeforeTraffic()
-	return o.waits() && (watches || verifiesLate || o.Provisional || o.Judging.Any())
+	return o.waits() && (watches || verifiesLate || o.Provisional || o.Judging.CanFail())
 }
 
 // NeedsSuccessorTag reports whether AWS records a release of an older revision just as it does a rollback.
 func (o Options) NeedsSuccessorTag() bool { return !o.Limits.RecordsRollbacks }
 
+// NothingChecksHealth reports whether not even ECS has a check of its own on the tasks.
+func (o Options) NothingChecksHealth() bool {
+	return o.Unchecked && !o.Limits.Lattice && !o.Limits.Express
+}
+
 // Warnings says up front what the release cannot promise. previous is the revision to go back to.
 func (o Options) Warnings(previous string) []string {
 	var warnings lines
 	warnings.addIf(o.Limits.Lattice, "VPC Lattice's health checks are not read, so the verdict on the tasks' health is ECS's alone")
-	checkedByECS := o.Limits.Lattice || o.Limits.Express
-	warnings.addIf(o.Unchecked && !checkedByECS && o.Watch == nil,
-		"nothing checks these tasks' health, so ECS counts them healthy after 40s; add a healthCheck, or --watch 60s")
+	warnings.addIf(o.NothingChecksHealth() && o.Watch == nil, "nothing checks these tasks' health, so a task that runs counts as healthy; add a healthCheck")
 	warnings.addIf(previous == "", "no earlier release of this service is known to have served, so a failure cannot be reverted")
 	warnings.addIf(o.Hotswap, "--hotswap stops the old tasks before the new ones are healthy: expect downtime")
 	warnings.addIf(o.Verify && o.NoWait, "--no-wait returns before verify could run, so it does not run")

@@ -98,3 +98,19 @@ func (e *Evidence) passedProbation(goal Goal, now time.Time) bool {
 	}
 	return !calmSince.IsZero() && now.Sub(calmSince) >= probation
 }
+
+// Failure is a task that ran for Lived, and failed Ago.
+type Failure struct{ Lived, Ago time.Duration }
+
+// IsCrashLoop reports whether the tasks that run now are likely to fail as those before them did: as many have
+// lately failed as fail a release, and nothing has outlived them since. failures is oldest first.
+func IsCrashLoop(failures []Failure, running int) bool {
+	const replacement = time.Minute // how long a task takes to start
+	threshold := max(defaultMaxFailedTasks, (running+9)/10)
+	if len(failures) < threshold {
+		return false
+	}
+	last := failures[len(failures)-1]
+	round := replacement + min(last.Lived+last.Lived/10, longestProbation)
+	return last.Ago < round && failures[len(failures)-threshold].Ago < time.Duration(threshold)*round
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/metrics"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/alarm"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
 )
 
@@ -18,25 +19,29 @@ const alarmInterval = 5 * time.Second
 
 // alarms fails a release when an alarm begins to ring after its first traffic.
 type alarms struct {
-	reader  *metrics.Alarms
-	names   []string
-	log     Log
-	traffic firstTraffic
+	reader *metrics.Alarms
+	names  []string
+	terms  verdict.Terms
+	log    Log
+	first  firstTraffic
 	// tried, if set, stands in for the first traffic.
-	tried time.Time
+	tried       time.Time
+	undoneTries []rollout.Period
 }
 
 func (*alarms) Name() string { return "the alarms" }
 
-func (a *alarms) Due(look evidence.Look) bool { return a.traffic.note(look, time.Now()) }
+func (a *alarms) Terms() verdict.Terms { return a.terms }
+
+func (a *alarms) Due(look evidence.Look) bool { return a.first.note(look) }
 
 func (a *alarms) Read(ctx context.Context, look evidence.Look) (verdict.Reading, error) {
 	maxAge := alarmInterval
 	if look.Last {
 		maxAge = 0
 	}
-	states, clock, err := a.reader.Read(ctx, a.names, maxAge)
-	causes, warnings := judgeAlarms(states, cmp.Or(a.tried, a.traffic.at(clock)))
+	states, _, err := a.reader.Read(ctx, a.names, maxAge)
+	causes, warnings := judgeAlarms(states, cmp.Or(a.tried, a.first.at), a.undoneTries)
 	for _, warning := range warnings {
 		a.log.Warn(warning)
 	}
@@ -46,8 +51,8 @@ func (a *alarms) Read(ctx context.Context, look evidence.Look) (verdict.Reading,
 	return verdict.Reading{Status: verdict.Passing}, err
 }
 
-func judgeAlarms(states []alarm.State, began time.Time) (causes, warnings []string) {
-	ringing, already := alarm.Judge(states, began)
+func judgeAlarms(states []alarm.State, began time.Time, tries []rollout.Period) (causes, warnings []string) {
+	ringing, already := alarm.Judge(states, began, tries)
 	for _, state := range ringing {
 		causes = append(causes, fmt.Sprintf("alarm %s began to ring: %s", state.Name, strings.TrimRight(state.Reason, ". ")))
 	}

@@ -1,15 +1,11 @@
-// Package monitoring judges a release by what its users feel. It has the sources of evidence that a
-// user can ask for: CloudWatch alarms, the load balancer's 5xx rate, and monitors of the user's own.
+// Package monitoring judges a release by what its users feel. Its errors, its latency and its tasks' uptime are
+// checked unasked. CloudWatch alarms and monitors are the user's own.
 package monitoring
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"slices"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
@@ -27,11 +23,9 @@ const (
 	provenAfter = 24 * time.Hour
 )
 
-// ErrNoLoadBalancer means that nothing counts the service's 5xx answers.
-var ErrNoLoadBalancer = errors.New("--judge-5xx reads the counts of an Application Load Balancer, and this service has none; use --alarm or a monitor instead")
-
 // Log hears of what the sources find.
 type Log interface {
+	Note(text string)
 	Warn(text string)
 	// Minute tells of each minute once, when it has settled, and ErrorRate of the comparison as a whole.
 	Minute(start time.Time, comparison errorrate.Comparison)
@@ -42,65 +36,23 @@ type Log interface {
 type CloudWatch struct {
 	clients *awsapi.Clients
 	alarms  *metrics.Alarms
+	traffic *metrics.Traffic
 }
 
 func NewCloudWatch(clients *awsapi.Clients) *CloudWatch {
-	return &CloudWatch{clients: clients, alarms: metrics.NewAlarms(clients)}
-}
-
-// Request says what CloudWatch is to be asked about a service.
-type Request struct {
-	Service *types.Service
-	// TargetGroups names those of the service's CodeDeploy group.
-	TargetGroups []string
-	Alarms       []string
-	ErrorRate    bool
-}
-
-// Plan is a request whose evidence could be read. The zero value asks for nothing.
-type Plan struct {
-	// Warnings tells of the alarms that ring already.
-	Warnings []string
-
-	cloudWatch *CloudWatch
-	alarms     []string
-	groups     metrics.Groups
-	clock      metrics.Clock
-}
-
-// Plan reads each kind of evidence once, so that a wrong name or a denial shows before anything changes.
-func (c *CloudWatch) Plan(ctx context.Context, request Request) (plan Plan, err error) {
-	plan = Plan{cloudWatch: c, alarms: request.Alarms}
-	if len(request.Alarms) > 0 {
-		states, _, err := c.alarms.Read(ctx, request.Alarms, alarmInterval)
-		if err != nil {
-			return Plan{}, err
-		}
-		_, plan.Warnings = judgeAlarms(states, time.Time{})
-	}
-	if !request.ErrorRate {
-		return plan, nil
-	}
-	if plan.groups, err = metrics.FindGroups(ctx, c.clients, request.Service, request.TargetGroups); err != nil {
-		return Plan{}, err
-	}
-	if len(plan.groups) == 0 {
-		return Plan{}, ErrNoLoadBalancer
-	}
-	_, plan.clock, err = metrics.ReadTraffic(ctx, c.clients, metrics.Sides{Groups: plan.groups}, plan.clock, errorrate.Traffic{Began: time.Now()})
-	return plan, err
+	return &CloudWatch{clients: clients, alarms: metrics.NewAlarms(clients), traffic: metrics.NewTraffic(clients)}
 }
 
 // Deployment is what the sources must know of the deployment to judge.
 type Deployment struct {
 	BlueGreen bool
-	// Watched means that the user has said for how long to judge.
-	Watched bool
+	// Unchecked means that nothing checks its tasks' health.
+	Unchecked bool
 	// Tried is when an earlier try of the same release began, if that still serves and never passed.
 	// What has gone wrong since counts against this try.
 	Tried time.Time
-	// Undone holds the times in which releases served that no longer stand.
-	Undone []rollout.Period
+	// Undone holds the times in which releases served that no longer stand, and UndoneTries those of this same content.
+	Undone, UndoneTries []rollout.Period
 }
 
 // others gives the times that say nothing of the old release. This one had its first traffic at first, when any
@@ -119,58 +71,53 @@ func (d Deployment) others(first, began time.Time) []rollout.Period {
 	return periods
 }
 
-// Sources gives those for one deployment.
+// Sources gives those for one deployment but the monitors, and tells the log what to expect of them.
 func (p Plan) Sources(log Log, d Deployment) (sources []watch.Source) {
-	if len(p.alarms) > 0 {
-		source := &alarms{reader: p.cloudWatch.alarms, names: p.alarms, log: log}
+	p.announce(log, d.Unchecked)
+	if d.Unchecked {
+		sources = append(sources, uptime{p.terms(verdict.TasksCheck)})
+	}
+	if p.surveyed {
+		sources = append(sources, p.trafficChecks(log, d)...)
+	}
+	if len(p.request.Alarms) > 0 {
+		source := &alarms{
+			reader: p.cloudWatch.alarms, names: p.request.Alarms, terms: p.terms(verdict.AlarmsCheck), log: log,
+			first: firstTraffic{clock: p.clock}, undoneTries: d.UndoneTries,
+		}
 		if sources = append(sources, source); time.Since(d.Tried) < provenAfter {
 			source.tried = d.Tried
 		}
 	}
-	if len(p.groups) > 0 {
-		sources = append(sources, &errorRate{
-			clients: p.cloudWatch.clients, clock: p.clock, log: log,
-			sides: metrics.Sides{Groups: p.groups}, deployment: d,
-		})
-	}
 	return sources
 }
 
-// firstTraffic dates a release's first traffic. It errs on the early side, since what goes wrong before
-// that moment is not held against the release.
+// firstTraffic dates a release's first traffic by AWS's clock. It errs on the early side, since what goes wrong
+// before that moment is not held against the release.
 type firstTraffic struct {
-	// without is our time of the last look that showed none, and created is AWS's time of the deployment.
-	without, created time.Time
-	// seen is our time of the first look that showed some.
-	seen time.Time
+	// clock serves while the looks do not tell AWS's time.
+	clock metrics.Clock
+	// without is the last look that showed none, and seen the first that showed some.
+	without, seen time.Time
+	at            time.Time
+}
+
+func (f *firstTraffic) now(look evidence.Look) time.Time {
+	return cmp.Or(look.Now, f.clock.At(time.Now()))
 }
 
 // note reports whether the traffic has begun.
-func (f *firstTraffic) note(look evidence.Look, now time.Time) bool {
-	switch {
+func (f *firstTraffic) note(look evidence.Look) bool {
+	switch created := look.Tasks.Created; {
 	case !f.seen.IsZero():
 	case hasTraffic(look):
-		f.seen, f.created = now, look.Tasks.Created
+		if f.seen, f.at = f.now(look), latest(f.without, created); f.without.IsZero() && f.seen.Sub(created) >= provenAfter {
+			f.at = f.seen.Add(-LookBack)
+		}
 	case !look.Partial:
-		f.without = now
+		f.without = f.now(look)
 	}
 	return !f.seen.IsZero()
-}
-
-func (f *firstTraffic) at(clock metrics.Clock) time.Time {
-	switch seen := clock.At(f.seen); {
-	case !f.without.IsZero():
-		return f.afterCreation(clock.At(f.without))
-	case seen.Sub(f.created) < provenAfter:
-		return f.created
-	default:
-		return seen.Add(-LookBack)
-	}
-}
-
-// afterCreation corrects an estimate of AWS's time that lies before the deployment began.
-func (f *firstTraffic) afterCreation(estimate time.Time) time.Time {
-	return latest(estimate, f.created)
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -26,8 +26,9 @@ type Monitor struct {
 
 // Monitors gives the source that runs them, each in a goroutine of running, until ctx ends. So a
 // monitor that hangs holds up no look at the deployment.
-func Monitors(ctx context.Context, running *sync.WaitGroup, list []Monitor) watch.Source {
-	m := &monitors{}
+func (p Plan) Monitors(ctx context.Context, running *sync.WaitGroup, list []Monitor) watch.Source {
+	ctx, stop := context.WithCancel(ctx)
+	m := &monitors{terms: p.terms(verdict.MonitorsCheck), stop: stop}
 	for _, monitor := range list {
 		m.all = append(m.all, &repeated{Monitor: monitor, wake: make(chan struct{}, 1)})
 	}
@@ -41,7 +42,9 @@ func Monitors(ctx context.Context, running *sync.WaitGroup, list []Monitor) watc
 
 type monitors struct {
 	all   []*repeated
-	start func()
+	terms verdict.Terms
+	// The first failure stops them all, since it ends the check even where it only warns.
+	start, stop func()
 
 	mu       sync.Mutex // guards what follows, and each monitor's passed
 	revision string
@@ -60,6 +63,8 @@ type repeated struct {
 }
 
 func (*monitors) Name() string { return "the monitors" }
+
+func (m *monitors) Terms() verdict.Terms { return m.terms }
 
 func (*monitors) Due(look evidence.Look) bool { return hasTraffic(look) }
 
@@ -113,6 +118,7 @@ func (m *monitors) repeat(ctx context.Context, r *repeated) {
 		}
 		if failures >= r.Failures {
 			m.fail(r, err)
+			m.stop()
 			return
 		}
 		select {

@@ -1,0 +1,101 @@
+package errorrate
+
+import (
+	"time"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/traffic"
+)
+
+// This file counts a minute's errors. A request with no answer counts only where two witnesses show it: the
+// target group has more requests than answers, and the load balancer has answered 5xx itself.
+
+const (
+	// gapTolerance is how much wider than the old release's the gap between requests and answers may be.
+	gapTolerance = 1.5
+	// abandonedShare is the further gap that is worth a warning, with no second witness.
+	abandonedShare = 0.02
+	// latestAnswers is how long after a minute's end its answers have surely been published.
+	latestAnswers = traffic.Settling + time.Minute
+	agreement     = 0.95
+)
+
+// Minute is one minute's requests, and those of them that failed.
+type Minute struct {
+	Start    time.Time
+	New, Old Count
+	// Unanswered is how many of New's errors got no answer from a task.
+	Unanswered int
+}
+
+type counter struct {
+	release traffic.Release
+	// usualGap is the share of requests that has no answer by design, as with WebSockets.
+	usualGap float64
+	// volume is the old release's requests in a minute.
+	volume int
+}
+
+func newCounter(r traffic.Release, before []traffic.Minute) counter {
+	return counter{
+		release: r,
+		usualGap: traffic.Median(before, func(m traffic.Minute) float64 {
+			return float64(max(0, m.Old.Requests-m.Old.Answers-m.BalancerErrors)) / float64(m.Old.Requests)
+		}),
+		volume: traffic.Median(traffic.Last(before, 5), func(m traffic.Minute) int { return m.Old.Requests }),
+	}
+}
+
+func (c counter) gap(l traffic.Load) int {
+	return max(0, l.Requests-l.Answers-int(gapTolerance*c.usualGap*float64(l.Requests)))
+}
+
+// witnessed leaves out the 502s of a minute in which a rolling release's old tasks stop.
+func (c counter) witnessed(m traffic.Minute) int {
+	r := c.release
+	if r.Rolling && m.End().After(r.Began) && (r.Drained.IsZero() || m.Start.Before(r.Drained)) {
+		return m.Timeouts
+	}
+	return m.BalancerErrors
+}
+
+// unanswered allows for answers that are published late, and look like none while a neighbour fails. So a recent
+// minute counts only if the two witnesses agree.
+func (c counter) unanswered(m traffic.Minute, l traffic.Load) int {
+	gap, witnessed := c.gap(l), c.witnessed(m)
+	both := min(gap, witnessed)
+	if recent := c.release.Now.Sub(m.End()) < latestAnswers; recent && float64(both) < agreement*float64(max(gap, witnessed)) {
+		return 0
+	}
+	return both
+}
+
+func (c counter) settled(m traffic.Minute) Minute {
+	unanswered := c.unanswered(m, m.New)
+	return Minute{
+		Start: m.Start, Unanswered: unanswered,
+		New: Count{m.New.Requests, m.New.Errors + unanswered},
+		Old: Count{m.Old.Requests, m.Old.Errors + c.unanswered(m, m.Old)},
+	}
+}
+
+// unsettled allows for errors that are published ahead of their requests: the minute is taken to have had at
+// least half of those that are to be expected. With nothing to expect, it says nothing.
+func (c counter) unsettled(m traffic.Minute) Minute {
+	if c.volume == 0 {
+		return Minute{Start: m.Start}
+	}
+	expected := float64(c.volume)
+	if !c.release.Rolling && c.release.Full.IsZero() {
+		expected *= c.release.Share
+	}
+	minute := c.settled(m)
+	minute.New.Requests = max(m.New.Requests, m.New.Answers, int(expected/2))
+	return minute
+}
+
+// abandoned gives the share of requests that only the target groups show to be unanswered, in a typical minute.
+func (c counter) abandoned(minutes []traffic.Minute) float64 {
+	return traffic.Median(minutes, func(m traffic.Minute) float64 {
+		return Count{m.New.Requests, max(0, c.gap(m.New)-m.BalancerErrors)}.Rate()
+	})
+}

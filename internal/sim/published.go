@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// metricOf gives what a query's metric has counted in a minute, or nil if no metric has exactly its dimensions.
+// Any other reads as silence.
+func (s *Sim) metricOf(query metricQuery) func(start time.Time) float64 {
+	metric, dimensions := query.MetricStat.Metric, map[string]string{}
+	for _, d := range metric.Dimensions {
+		dimensions[d.Name] = d.Value
+	}
+	balancer, group := dimensions["LoadBalancer"], s.targetGroups[s.arn("elasticloadbalancing", dimensions["TargetGroup"])]
+	switch {
+	case metric.Namespace != "AWS/ApplicationELB" || !strings.HasPrefix(balancer, "app/"):
+	case len(dimensions) == 1 && (metric.MetricName == "HTTPCode_ELB_5XX_Count" || metric.MetricName == "HTTPCode_ELB_504_Count"):
+		return s.timeoutsOf(balancer)
+	case len(dimensions) == 2 && group != nil && balancer == group.service.balancer():
+		if figure := groupMetrics[metric.MetricName]; figure != nil {
+			return func(start time.Time) float64 { return figure(group.counted(start)) }
+		}
+	}
+	return nil
+}
+
+const latencyMetric = "TargetResponseTime"
+
+var groupMetrics = map[string]func(flow) float64{
+	"RequestCount":              func(f flow) float64 { return f.requests },
+	"HTTPCode_Target_2XX_Count": func(f flow) float64 { return f.answers - f.errors },
+	"HTTPCode_Target_5XX_Count": func(f flow) float64 { return f.errors },
+	latencyMetric:               func(f flow) float64 { return f.waited / max(f.answers, 1) },
+}
+
+// timeoutsOf counts the 504s of all the services behind a load balancer. Each comes after its idle timeout of a minute.
+func (s *Sim) timeoutsOf(balancer string) func(start time.Time) float64 {
+	var groups []*targetGroup
+	for ref, group := range s.targetGroups {
+		if ref == group.arn && group.service.balancer() == balancer {
+			groups = append(groups, group)
+		}
+	}
+	return func(start time.Time) (timeouts float64) {
+		for _, group := range groups {
+			timeouts += group.counted(start.Add(-time.Minute)).timeouts
+		}
+		return timeouts
+	}
+}
+
+// published is a datapoint as CloudWatch shows it now; 0 means none. A minute is published in parts, each metric at
+// its own pace, until up to two minutes after its end.
+func (s *Sim) published(query metricQuery, start time.Time, value float64) float64 {
+	if value == 0 {
+		return 0
+	}
+	metric := query.MetricStat.Metric
+	name := metric.MetricName + strconv.FormatInt(start.Unix(), 10)
+	for _, d := range metric.Dimensions {
+		if d.Name == "TargetGroup" {
+			name = d.Value + name
+		}
+	}
+	delay := time.Duration((1 + s.diceFor(name).Float64()*float64(1+count(s.unsure.MetricsSettleLate))) * float64(time.Minute))
+	part := min(max(s.now.Sub(start.Add(delay)).Minutes(), 0), 1)
+	if metric.MetricName == latencyMetric {
+		return math.Ceil(part) * value
+	}
+	// A steady flow's fractions are carried from minute to minute.
+	upTo := func(minute int64) float64 { return math.Floor(value*float64(minute) + 1e-6) }
+	minute := start.Unix() / 60 % 1000
+	return math.Floor(part * (upTo(minute+1) - upTo(minute)))
+}
