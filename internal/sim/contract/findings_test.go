@@ -18,13 +18,14 @@ type findings struct {
 	mu          sync.Mutex
 	differences map[string][]string // by check, and empty for one that agrees
 	readings    map[string]bool     // by field of sim.Unsure
+	answers     map[string]string   // by question, on what the simulator does not model
 }
 
 func (f *findings) ran(check string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.differences == nil {
-		f.differences, f.readings = map[string][]string{}, map[string]bool{}
+		f.differences, f.readings, f.answers = map[string][]string{}, map[string]bool{}, map[string]string{}
 	}
 	f.differences[check] = nil
 }
@@ -39,6 +40,12 @@ func (f *findings) observe(point string, reading bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.readings[point] = reading
+}
+
+func (f *findings) answer(question, answer string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.answers[question] = answer
 }
 
 var accountID = regexp.MustCompile(`\b\d{12}\b`)
@@ -71,5 +78,8 @@ func (f *findings) table(region string) string {
 	row("unsure, and as assumed", assumed...)
 	row("unsure, and the other way", contrary...)
 	row("unsure, and not checked", unchecked...)
+	for _, question := range slices.Sorted(maps.Keys(f.answers)) {
+		row(question, f.answers[question])
+	}
 	return out.String()
 }

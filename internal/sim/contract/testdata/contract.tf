@@ -94,3 +94,51 @@ resource "aws_cloudwatch_metric_alarm" "ringing" {
 output "subnet" {
   value = sort(data.aws_subnets.default.ids)[0]
 }
+
+# Like the role of CDK's EcsTask, it may run one revision. It has a path, and a grant that needs a key.
+resource "aws_iam_role" "job" {
+  name = "${local.name}-job"
+  path = "/contract/"
+  assume_role_policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = ["events.amazonaws.com", "scheduler.amazonaws.com"] } }]
+  })
+}
+
+resource "aws_iam_role_policy" "job" {
+  role = aws_iam_role.job.name
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect    = "Allow"
+      Action    = "ecs:RunTask"
+      Resource  = "${local.arn}:ecs:${local.scope}:task-definition/${local.name}-job:1"
+      Condition = { ArnEquals = { "ecs:cluster" = aws_ecs_cluster.shop.arn } }
+    }]
+  })
+}
+
+# A check narrows this role to one grant, to see whether that grant is enough.
+resource "aws_iam_role" "reader" {
+  name = "${local.name}-reader"
+  assume_role_policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { AWS = data.aws_caller_identity.current.account_id } }]
+  })
+}
+
+resource "aws_iam_role_policy" "reader" {
+  role = aws_iam_role.reader.name
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect   = "Allow"
+      Action   = ["ecs:DescribeTaskDefinition", "codedeploy:ListApplications", "logs:FilterLogEvents", "iam:SimulatePrincipalPolicy"]
+      Resource = "*"
+    }]
+  })
+}
+
+resource "aws_service_discovery_http_namespace" "contract" {
+  name = local.name
+}
