@@ -15,11 +15,12 @@ const (
 	burstMinutes = 3
 
 	// Each minute adds its errors over the allowance to a score, up to a cap, so that no burst takes
-	// the score over the limit by itself. Those under the allowance earn credit, which passes a release early.
-	scoreCap   = 2
-	scoreLimit = burstMinutes * scoreCap
-	creditCap  = 1
-	creditGoal = traffic.EarlyMinutes * creditCap
+	// the score over the limit by itself. Those under the allowance earn credit, which passes a release early
+	// once it is over its own limit.
+	scoreCap    = 2
+	scoreLimit  = burstMinutes * scoreCap
+	creditCap   = 1
+	creditLimit = (traffic.EarlyMinutes - 1) * creditCap
 
 	// A gross failure is two minutes running at grossRate, with grossExcess errors over their allowance.
 	grossRate   = 1.0 / 3
@@ -71,7 +72,7 @@ func Judge(r traffic.Release, insists bool) Result {
 	sample := r.Sample(window.Settled)
 	counted := traffic.Last(result.Judged, len(sample.Minutes))
 	figures := result.Compare(counted...).brief()
-	early := !insists && sample.Enough() && allowance.credit(traffic.Last(counted, sample.Full)) >= creditGoal
+	early := !insists && sample.Enough() && allowance.credit(traffic.Last(counted, sample.Full)) > creditLimit
 	switch over := r.Expired() || sample.Complete(); {
 	case (score > 0 || grossLately) && !r.Expired():
 		result.Finding = traffic.Finding{Text: "no verdict yet: errors are rising", Rising: true}

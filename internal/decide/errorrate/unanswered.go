@@ -1,6 +1,7 @@
 package errorrate
 
 import (
+	"math"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/traffic"
@@ -16,7 +17,8 @@ const (
 	abandonedShare = 0.02
 	// latestAnswers is how long after a minute's end its answers have surely been published.
 	latestAnswers = traffic.Settling + time.Minute
-	agreement     = 0.95
+	// disagreement is how far apart the witnesses may be, beyond chance.
+	disagreement = 0.05
 )
 
 // Minute is one minute's requests, and those of them that failed.
@@ -63,7 +65,9 @@ func (c counter) witnessed(m traffic.Minute) int {
 func (c counter) unanswered(m traffic.Minute, l traffic.Load) int {
 	gap, witnessed := c.gap(l), c.witnessed(m)
 	both := min(gap, witnessed)
-	if recent := c.release.Now.Sub(m.End()) < latestAnswers; recent && float64(both) < agreement*float64(max(gap, witnessed)) {
+	chance := 3 * math.Sqrt(float64(both)) // the load balancer may be counting the requests of the minute before
+	agree := float64(max(gap, witnessed)-both) <= chance+disagreement*float64(both)
+	if !agree && c.release.Now.Sub(m.End()) < latestAnswers {
 		return 0
 	}
 	return both
