@@ -3,6 +3,7 @@
 package awsapi
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -25,6 +26,8 @@ import (
 // Clients makes each client on first use. All of them share one set of rate limits.
 type Clients struct {
 	Region string
+	// SignIn fetches the credentials, for a caller whose deadline is not meant for that.
+	SignIn func(context.Context) error
 
 	ECS        func() *ecs.Client
 	CodeDeploy func() *codedeploy.Client
@@ -56,7 +59,7 @@ func New(cfg aws.Config) *Clients {
 	cfg.RetryMaxAttempts = 0 // AWS_MAX_ATTEMPTS would wrap the retryer
 
 	return &Clients{
-		Region: cfg.Region,
+		Region: cfg.Region, SignIn: calls.signIn,
 		ECS: lazily(cfg, ecs.NewFromConfig, func(o *ecs.Options) {
 			o.APIOptions = append(slices.Clip(o.APIOptions), withTaskDefinitions)
 		}),

@@ -77,6 +77,7 @@ func NewChecker(clients *awsapi.Clients) *Checker {
 
 // Run is the one list of checks that come before a release.
 func (c *Checker) Run(ctx context.Context, subject Subject) []Finding {
+	_ = c.clients.SignIn(ctx) // a person may be typing a code, and each read reports a failure itself
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	def := subject.Definition

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
@@ -215,5 +216,17 @@ func TestReadsThatHangAreUnknownAfterThreeSeconds(t *testing.T) {
 		if took := time.Since(began); took != 3*time.Second {
 			t.Errorf("it took %s of virtual time", took)
 		}
+	})
+}
+
+func TestASlowSignInDoesNotUseUpTheThreeSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config := sim.New(sim.Options{}).Config()
+		config.Credentials = aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			time.Sleep(10 * time.Second)
+			return aws.Credentials{AccessKeyID: "typed", SecretAccessKey: "typed"}, nil
+		}))
+		subject := Subject{Definition: definition(t, `{"image": "%sweb:missing"}`, registry)}
+		wantFindings(t, "signed in", NewChecker(awsapi.New(config)).Run(t.Context(), subject), "failed: is not in ECR")
 	})
 }
