@@ -111,6 +111,10 @@ func TestAnUnaskedCheckDoesNoHarm(t *testing.T) {
 			w.Cloud.SetErrorRate(w.Image("3"), 0.05)
 			w.Deploy("3", "--timeout 6m").RevertedTo("2").Because("5xx")
 		}},
+		{Name: "the wait for uptime puts off no timeout for ever", Given: simtest.NoLoadBalancer, Then: func(w *simtest.World) {
+			e := w.Deploy("2-crash-late", "--max-failed-tasks 0 --timeout 5m")
+			e.EndsWithin(15*time.Minute, e.Began)
+		}},
 		{Name: "a fix to a failing release is not reverted for being slower", Then: func(w *simtest.World) {
 			w.History("1-errors")
 			w.Deploy("2-laggy").Released("2-laggy").WarnsOnce("the old release was failing")

@@ -83,7 +83,7 @@ func (e *Evidence) Observe(goal Goal, now time.Time, o Observation) {
 
 // Add folds in one source's reading.
 func (e *Evidence) Add(goal Goal, now time.Time, r Reading) {
-	if slices.Contains(goal.Sources, r.Source) && e.AwaitsSource(goal) {
+	if slices.Contains(goal.Sources, r.Source) && (e.awaits(goal.asked()) || e.awaitsUnasked(goal, now)) {
 		e.lastPending = now
 	}
 	e.sources[r.Source] = goal.Terms[r.Source].limit(e.sources[r.Source].add(now, r))

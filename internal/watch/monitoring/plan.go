@@ -69,6 +69,7 @@ func (c *CloudWatch) Plan(ctx context.Context, request Request) (plan Plan, err 
 			return Plan{}, invalid.Errorf("--warn-only is errors, latency, alarms or monitors, not %q", name)
 		}
 	}
+	request.Fix = request.Fix || (request.Service.RunningCount == 0 && request.Service.DesiredCount > 0)
 	plan = Plan{cloudWatch: c, request: request}
 	if len(request.Alarms) > 0 {
 		states, clock, err := c.alarms.Read(ctx, request.Alarms, alarmInterval)
