@@ -33,7 +33,7 @@ func checkDeployRole(t *testing.T, policy, kind string) {
 				})
 				return process.Result{Code: got, Stdout: stdout.String(), Stderr: stderr.String()}.Expect(t, code).Stdout
 			}
-			cloud.AddService(sim.ServiceSpec{Name: service, CodeDeploy: group, TaskDefinition: cloud.RegisterJSON(run(0, "render", "--template", "-"))})
+			cloud.AddService(sim.ServiceSpec{Name: service, CodeDeploy: group, TaskDefinition: cloud.RegisterJSON(run(0, "render", "--template", "-", "--image", "shop/app:1"))})
 			if service == "web" {
 				add := map[string]func(sim.ScheduledSpec) *sim.ScheduledTask{"rule": cloud.AddRule, "schedule": cloud.AddSchedule}[kind]
 				add(sim.ScheduledSpec{Name: "nightly-report", TaskDefinition: "shop-web:1"})
