@@ -40,7 +40,7 @@ linters:
         linters: [forbidigo]
         text: a decision is given the time
       # The steps of a release must read at a glance. Elsewhere the limit is 30.
-      - path-except: ^deploy/
+      - path-except: ^(deploy|internal/service)/
         linters: [gocognit]
         text: cognitive complexity (1[6-9]|2[0-9]|30) of
       # The exported API is documented in full; internal names explain themselves.
@@ -82,17 +82,15 @@ linters:
       # One rule for each group of docs/architecture.md: a package imports only from its own group or a
       # lower one. Tests are free: they drive a package through the CLI and the simulator.
       rules:
-        fleet:
+        step:
           list-mode: lax
-          files: ["!$test", "${base-path}/internal/{fleet,step}/**"]
+          files: ["!$test", "${base-path}/internal/step/**"]
           deny: &ours [{pkg: github.com/ecsdeploy/ecsdeploy, desc: imports go only downwards}]
           allow:
-            - github.com/ecsdeploy/ecsdeploy/internal/fleet
             - github.com/ecsdeploy/ecsdeploy/internal/step
             - github.com/ecsdeploy/ecsdeploy/deploy
             - github.com/ecsdeploy/ecsdeploy/render
             - github.com/ecsdeploy/ecsdeploy/rollback
-            - github.com/ecsdeploy/ecsdeploy/internal/schedules
             - github.com/ecsdeploy/ecsdeploy/internal/watch
             - github.com/ecsdeploy/ecsdeploy/internal/cloud
             - github.com/ecsdeploy/ecsdeploy/internal/decide
@@ -106,17 +104,22 @@ linters:
             - github.com/ecsdeploy/ecsdeploy/deploy
             - github.com/ecsdeploy/ecsdeploy/render
             - github.com/ecsdeploy/ecsdeploy/rollback
+            - github.com/ecsdeploy/ecsdeploy/internal/service
             - github.com/ecsdeploy/ecsdeploy/internal/schedules
+            - github.com/ecsdeploy/ecsdeploy/internal/choose
+            - github.com/ecsdeploy/ecsdeploy/internal/holds
             - github.com/ecsdeploy/ecsdeploy/internal/watch
             - github.com/ecsdeploy/ecsdeploy/internal/cloud
             - github.com/ecsdeploy/ecsdeploy/internal/decide
             - github.com/ecsdeploy/ecsdeploy/internal/format
             - github.com/ecsdeploy/ecsdeploy/internal/invalid
-        schedules:
+        parts:
           list-mode: lax
-          files: ["!$test", "${base-path}/internal/schedules/**"]
+          files: ["!$test", "${base-path}/internal/{service,schedules,choose,holds}/**"]
           deny: *ours
           allow:
+            - github.com/ecsdeploy/ecsdeploy/deploy/plain
+            - github.com/ecsdeploy/ecsdeploy/internal/watch
             - github.com/ecsdeploy/ecsdeploy/internal/cloud
             - github.com/ecsdeploy/ecsdeploy/internal/decide
             - github.com/ecsdeploy/ecsdeploy/internal/format

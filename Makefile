@@ -22,8 +22,9 @@ test-race: ## Check 200 random releases with the race detector
 test-property: ## Check 2,000 random releases against the simulator's truth
 	go test ./e2e/property -args -scenarios=2000
 
-soak: ## Check 25,000 of them, 2,000 random sequences of commands, and each scenario under both readings of AWS
-	go test -timeout 0 ./e2e/property -args -scenarios=25000
+soak: ## Check 25,000 of them, 2,000 random weeks and as many sequences of commands, and each scenario under both readings of AWS
+	go test -timeout 0 -v ./e2e/property -args -scenarios=25000
+	go test -timeout 0 ./e2e/model -args -weeks=2000
 	go test -timeout 0 ./e2e/scenarios -args -sequences=2000 -every-reading
 
 # A cache that two checkouts share replays findings under the other's paths, which no exclusion matches.
@@ -56,7 +57,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 
 bench: ## Compare with the baselines on virtual time, then run the Go benchmarks
 	go test -count=1 -timeout 60m -v -tags bench ./e2e/bench
-	go test -count=1 -timeout 60m -v -tags bench -run TestBench ./internal/fleet
+	go test -count=1 -timeout 60m -v -tags bench -run TestBench ./e2e/fleets
 	go test -run '^$$' -bench . -benchmem ./...
 
 docs: ## Write the generated reference and the config's JSON Schema again

@@ -53,6 +53,8 @@ inputs:
     description: SSM paths whose parameters the app container gets, one a line.
   set-env:
     description: Variables for the app container, one NAME=VALUE a line. A line that begins with a hash sign is a comment.
+  set-env-file:
+    description: Dotenv files whose entries become variables of the app container, one file a line.
   unset-env:
     description: Variables or secrets to remove from the app container, one name a line.
   literal:
@@ -143,6 +145,7 @@ runs:
         INPUT_VAR_FILE: ${{ inputs.var-file }}
         INPUT_SSM_PATH: ${{ inputs.ssm-path }}
         INPUT_SET_ENV: ${{ inputs.set-env }}
+        INPUT_SET_ENV_FILE: ${{ inputs.set-env-file }}
         INPUT_UNSET_ENV: ${{ inputs.unset-env }}
         INPUT_LITERAL: ${{ inputs.literal }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
@@ -199,6 +202,7 @@ runs:
         each --var-file= "$INPUT_VAR_FILE"
         each --ssm-path= "$INPUT_SSM_PATH"
         each --set-env= "$INPUT_SET_ENV"
+        each --set-env-file= "$INPUT_SET_ENV_FILE"
         each --unset-env= "$INPUT_UNSET_ENV"
         each --literal= "$INPUT_LITERAL"
         each --timeout= "$INPUT_TIMEOUT"

@@ -1,157 +1,149 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
-	"github.com/ecsdeploy/ecsdeploy/internal/decide/revert"
-	"github.com/ecsdeploy/ecsdeploy/internal/decide/start"
-	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
-	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
-	"github.com/ecsdeploy/ecsdeploy/internal/watch"
+	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
+	"github.com/ecsdeploy/ecsdeploy/internal/service"
 )
 
-// Wait follows the deployment in flight, whoever started it, and changes nothing. If none is in
+// AttachRequest names a deployment that is already in flight.
+type AttachRequest struct {
+	Target
+	Policy
+	// Judging matters to Wait and Promote.
+	Judging
+
+	// DeploymentID, if set, is the only deployment to act on.
+	DeploymentID string
+	// NoRollback, Detach and OverrideHold are as in Request, and matter to Promote alone.
+	NoRollback, Detach, OverrideHold bool
+}
+
+// AbortOptions narrows an abort, or adds a hold to it.
+type AbortOptions struct {
+	// DeploymentID, if set, is the only deployment to act on. It is undone even if it has passed.
+	DeploymentID string
+	// ThisBuild undoes only what a release with the Set's BuildURL has started.
+	ThisBuild bool
+	// Hold first holds the services, so that no pipeline ships over the abort.
+	Hold bool
+}
+
+func (a AttachRequest) set() Set {
+	return Set{Services: []Request{{
+		Target: a.Target, Policy: a.Policy, Judging: a.Judging, NoRollback: a.NoRollback, Detach: a.Detach, OverrideHold: a.OverrideHold,
+	}}}
+}
+
+// Wait follows the deployment in flight, whoever started it, and changes no service. If none is in
 // flight it reports how the last one ended.
 func (d *Deployer) Wait(ctx context.Context, request AttachRequest) Result {
-	return d.attach(ctx, request, func(ctx context.Context, a attachment) Result { return a.follow(ctx, watching) })
+	return d.WaitSet(ctx, request.set(), request.DeploymentID).Services[0]
 }
 
 // Promote continues the deployment in flight past its pauses and sees it through, as Apply would.
 // A hold refuses it.
 func (d *Deployer) Promote(ctx context.Context, request AttachRequest) Result {
-	return d.attach(ctx, request, func(ctx context.Context, a attachment) Result {
-		if a.subject.Finding == start.InFlight {
-			if err := a.refuseHeld(ctx, d.store.Gate(a.storedAs())); err != nil {
-				return a.report().refused(err)
-			}
-		}
-		return a.follow(ctx, promoting)
-	})
+	return d.PromoteSet(ctx, request.set(), request.DeploymentID).Services[0]
 }
 
-// Abort undoes the deployment in flight, or one that has just finished and whose job has yet to end its checks. It is
-// Released once the revision that served before does so again.
+// Abort undoes a release that has not passed: the deployment in flight, or one that has just finished and
+// whose job has yet to end its checks. It is Released once the revision that served before does so again.
 func (d *Deployer) Abort(ctx context.Context, request AttachRequest) Result {
-	request.Judging = Judging{} // no alarm may block a way back
-	return d.attach(ctx, request, func(ctx context.Context, a attachment) Result { return a.abort(ctx) })
+	return d.AbortSet(ctx, request.set(), AbortOptions{DeploymentID: request.DeploymentID}).Services[0]
 }
 
-// attachment is a run that acts on a deployment which it did not start.
-type attachment struct {
-	*run
-	past    *records.Past
-	subject start.Subject
-	// named means that the request names the deployment.
-	named bool
-}
-
-// attach finds the deployment that the request means, and hands it to act unless another has followed it.
-func (d *Deployer) attach(ctx context.Context, request AttachRequest, act func(context.Context, attachment) Result) Result {
-	ctx = awsapi.WithCutoff(ctx, d.options.Abandon)
-	r, state, err := d.open(ctx, Request{
-		Target: request.Target, Policy: request.Policy, Judging: request.Judging, NoRollback: request.NoRollback, Detach: request.Detach,
-		Failed: request.Failed, Confirm: request.Confirm, OverrideHold: request.OverrideHold,
+// WaitSet is Wait for each of a set's services.
+func (d *Deployer) WaitSet(ctx context.Context, set Set, deploymentID string) SetResult {
+	r := d.open(plain.VerbWait, set)
+	r.attach(ctx, deploymentID)
+	return r.run(ctx, func(ctx context.Context) error {
+		return r.rollOut(ctx, work{begin: func(ctx, _ context.Context, m *member) (*service.Rollout, Result) { return m.attachment.Watch(ctx) }})
 	})
-	var past *records.Past
-	if err == nil {
-		past, err = r.records().Read(ctx, state, records.Recent, request.DeploymentID)
-	}
-	if past == nil || awsapi.IsTransient(err) {
-		return r.finish(ctx, r.report(r.identity, watch.View{}).refused(err))
-	}
-	r.log.Unavailable(err, "a revision's tags cannot be read, so AWS's own records have to do")
-	r.warnOfHistory(past)
-	a := attachment{run: r, past: past, subject: start.Attach(past.History, request.DeploymentID), named: request.DeploymentID != ""}
-	r.announce(a.past.ServingRevision())
-	switch a.subject.Finding {
-	case start.Missing:
-		why := cmp.Or(past.Incomplete, fmt.Errorf("it is not among the service's last %d", records.Recent))
-		return r.finish(ctx, a.report().refused(fmt.Errorf("deployment %s is not in flight, and how it ended is unknown: %w", request.DeploymentID, why)))
-	case start.Followed:
-		return r.finish(ctx, a.report().superseded(fmt.Sprintf("deployment %s has ended (%s), and another has followed it", a.subject.ID, a.subject.Ending)))
-	}
-	return r.finish(ctx, act(ctx, a))
 }
 
-func (a attachment) report() report {
-	facts := a.facts(a.past.ServingRevision(), a.subject.Revision)
-	facts.DeploymentID = a.subject.ID
-	return a.run.report(facts, watch.View{}.With(a.past.State.Snapshot()))
+// PromoteSet promotes a set's services in order of need. If one fails, the set goes back as in ApplySet.
+func (d *Deployer) PromoteSet(ctx context.Context, set Set, deploymentID string) SetResult {
+	r := d.open(plain.VerbPromote, set)
+	r.attach(ctx, deploymentID)
+	return r.run(ctx, func(ctx context.Context) error {
+		return r.rollOut(ctx, work{begin: r.promote, moveSchedules: r.schedules.Forward})
+	})
 }
 
-// follow reports a revert as the end of the release that it undoes.
-func (a attachment) follow(ctx context.Context, as role) Result {
-	switch a.subject.Finding {
-	case start.InFlight:
-		d := a.attach(a.past)
-		if as == promoting {
-			a.tagPromoted(ctx, d.Requested)
+func (r *release) promote(ctx, _ context.Context, m *member) (*service.Rollout, Result) {
+	if len(m.Needs) > 0 && m.attachment.InFlight() {
+		if err := r.holds.pass(ctx, m); err != nil {
+			return nil, m.untouched(err)
 		}
-		v, seen := a.judge(ctx, d, as, a.goal(a.request.Policy))
-		if heading := a.past.Heading(); v.Kind == verdict.Done && as == watching && heading != nil {
-			a.warnOfJudgement(ctx, heading)
+	}
+	r.holds.begin()
+	return m.attachment.Promote(ctx)
+}
+
+// AbortSet is Abort for each of a set's services, dependants first.
+func (d *Deployer) AbortSet(ctx context.Context, set Set, options AbortOptions) SetResult {
+	r := d.open(plain.VerbAbort, set)
+	var build string
+	if options.ThisBuild {
+		if build = r.set.BuildURL; build == "" {
+			r.refuse(invalid.Errorf("--this-build finds no build: it needs GitHub Actions' GITHUB_RUN_ID, Jenkins' BUILD_URL, or --build-url"))
 		}
-		return a.conclude(ctx, d, as, v, seen)
-	case start.BeingReverted:
-		return a.followRevert(ctx, as)
-	case start.Undone:
-		return a.undone(ctx)
 	}
-	return a.served(ctx, as)
+	for _, m := range r.members {
+		m.Judging = Judging{} // no alarm may block a way back
+	}
+	if options.Hold && !r.refused() {
+		r.placeHolds(ctx)
+	}
+	r.attach(ctx, options.DeploymentID)
+	return r.run(ctx, func(ctx context.Context) error {
+		unfinished := make([]string, len(r.members))
+		r.each(func(m *member) error {
+			unfinished[m.place] = m.attachment.Unfinished(ctx, build)
+			return nil
+		})
+		r.goBack(ctx, func(m *member) Result {
+			result := m.attachment.Abort(ctx, build, unfinished)
+			m.left = result.Previous
+			return result
+		})
+		return nil
+	})
 }
 
-func (a attachment) followRevert(ctx context.Context, as role) Result {
-	inFlight, mode := a.past.InFlight, revert.Observe
-	if as == promoting {
-		mode = revert.Leave
+// attach finds each member's deployment, and the scheduled tasks that go with it.
+func (r *release) attach(ctx context.Context, deploymentID string) {
+	ctx = awsapi.WithCutoff(ctx, r.options.Abandon)
+	if deploymentID != "" && len(r.members) > 1 && !r.refused() {
+		r.refuse(invalid.Errorf("--deployment names one service's deployment: select that service with --service"))
 	}
-	x := a.newRestorer(mode, target{arn: inFlight.Revision}, watch.View{Service: a.past.State.Service})
-	if err := x.take(ctx, a.past.State); err != nil {
-		return a.report().refused(err)
+	if !r.refused() {
+		r.passOver(ctx)
 	}
-	end := x.revert(ctx)
-	facts := a.facts(inFlight.Revision, a.subject.Revision)
-	facts.DeploymentID = inFlight.ID
-	why := explanation{headline: "deployment " + inFlight.ID + " undoes the release"}
-	return a.run.report(facts, x.seen).reverted(why, end, a.explainEnd(ctx, end, x.seen))
+	if r.refused() {
+		return
+	}
+	all := make([]*service.Attachment, len(r.members))
+	r.each(func(m *member) error {
+		m.attachment = service.Attach(ctx, r.env, m.Request, deploymentID)
+		m.facts, all[m.place] = m.attachment.Facts(), m.attachment
+		return nil
+	})
+	service.Relate(all)
+	r.planSchedules(ctx)
 }
 
-func (a attachment) abort(ctx context.Context) Result {
-	state := a.past.State
-	seen := watch.View{Service: state.Service}
-	switch a.subject.Finding {
-	case start.Served:
-		// An older release may be another job's, and is for rollback to undo.
-		if d := a.finished(); d != nil && a.unjudged() != "" && (a.past.JustFinished() || a.named) {
-			return a.undo(ctx, d)
-		}
-		result := a.report().refused(fmt.Errorf("no deployment is in flight, and %s serves; rollback undoes a finished release", taskdef.Name(state.Serving)))
-		result.Command = a.command("rollback")
-		return result
-	case start.Undone:
-		return a.unlessDown(ctx, a.report().unchanged(state.Serving, "the last deployment is already undone"))
-	case start.BeingReverted:
-		a.log.Note(fmt.Sprintf("%s is itself a way back, so it is followed and not undone", state.InFlight))
-		x := a.newRestorer(revert.Act, target{arn: state.InFlight.Revision}, seen)
-		result, _ := x.restore(ctx, a.facts(a.subject.Revision, state.InFlight.Revision), state, "")
-		return result
+// passOver keeps Judge5xx to those of several services that have a load balancer.
+func (r *release) passOver(ctx context.Context) {
+	var requests []*Request
+	for _, m := range r.members {
+		requests = append(requests, &m.Request)
 	}
-	return a.undo(ctx, a.attach(a.past))
-}
-
-func (a attachment) undo(ctx context.Context, d *deployment) Result {
-	state := a.past.State
-	seen := watch.View{Service: state.Service}
-	good, _ := a.lastGood(ctx, d, verdict.Cause{Kind: verdict.Withdrawn}, controller.TasksOf(state.Service, d.DeploymentID))
-	if good.arn == "" {
-		return a.run.report(d.Release, seen).refused(fmt.Errorf("nothing is known to have served before %s, so there is nothing to go back to", taskdef.Name(d.Requested)))
+	if err := service.PassOver(ctx, r.env.Session, requests); err != nil {
+		r.refuse(err)
 	}
-	result, _ := a.newRestorer(revert.Act, good, seen).restore(ctx, a.facts(d.Requested, good.arn), state, d.DeploymentID)
-	result.DeploymentID = d.DeploymentID
-	return result
 }

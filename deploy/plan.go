@@ -1,283 +1,202 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"crypto/rand"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ecs"
-
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/hotswap"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
-	"github.com/ecsdeploy/ecsdeploy/internal/decide/start"
-	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
-	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
-	"github.com/ecsdeploy/ecsdeploy/internal/watch"
+	"github.com/ecsdeploy/ecsdeploy/internal/service"
 )
 
-// Plan is a release that has been checked, and has changed nothing yet. It can be applied once.
-// Its fields are for reading, except ReleaseID.
+// registerBurst is how many definitions AWS takes at once. After those it takes one a second.
+const registerBurst = 20
+
+// Plan is one service's release. It has been checked, and has changed nothing yet. Its fields are for reading.
 type Plan struct {
-	// Release has its Requested revision once there is one.
-	Release
-	// Strategy names how the service releases, such as "rolling".
-	Strategy string
-	// Definition is what will run. PreviousDefinition is nil if nothing has served.
-	Definition, PreviousDefinition *ecs.RegisterTaskDefinitionInput
-	// Unchanged means that SkipUnchanged applies.
-	Unchanged bool
-	// Attaches means that this same release is in flight, as after a retried job. Apply follows
-	// it, registers nothing and skips Before.
-	Attaches bool
-	// PausesBeforeTraffic means that Verify will run before any production traffic moves.
-	PausesBeforeTraffic bool
-	// ReleaseID is the request's, or that of the release in flight if Attaches. Register reads it.
-	ReleaseID string
-	// Actions says in words what Apply would do.
-	Actions []string
-	// Warnings says what this release cannot promise. Apply reports them.
-	Warnings []string
-	// Held says who holds the service, when and why, if that hold would make Apply refuse.
-	Held string
-	// Undone is the one of Warnings which says that this same content was reverted or rolled back before.
-	Undone string
+	*Outline
 
-	planned *planned
+	release *release
+	service *service.Plan
 }
 
-// planned is what a Plan keeps to itself.
-type planned struct {
-	*run
-	want start.Want
-	// past is the service's history as of read.
-	past      *records.Past
-	read      time.Time
-	findings  []preflight.Finding
-	together  together
-	announced bool
-	// gate is shared by the plans that are one release.
-	gate    *store.Gate
-	stored  stored
-	applied *applied
-}
+// SetPlan is a release that has changed nothing yet. It can be applied once.
+type SetPlan struct {
+	// Refusal, if set, is what ApplySet will give. The rest is then empty.
+	Refusal *SetResult
+	// Services is in the order of the Set's.
+	Services []*Plan
+	// Schedules says in words what would become of the scheduled tasks.
+	Schedules []string
 
-// applied is how Apply ended, for Revert and Conclude.
-type applied struct {
-	Result
-	deployment *deployment
-	seen       watch.View
+	release *release
 }
 
 // Plan reads the service and checks the request. It writes nothing.
 func (d *Deployer) Plan(ctx context.Context, request Request) (*Plan, error) {
-	if err := request.validate(); err != nil {
-		return nil, err
+	plan := d.PlanSet(ctx, Set{Services: []Request{request}})
+	if plan.Refusal != nil {
+		return nil, plan.Refusal.Errors[0]
 	}
-	p := &planned{run: d.newRun(ctx, request)}
-	ctx, cancel := context.WithCancel(ctx)
-	var reading sync.WaitGroup
-	var readErr error
-	reading.Go(func() { readErr = p.readService(ctx) })
-	read := func() error { reading.Wait(); return readErr }
-	fromStore := p.readStore(ctx)
-	defer func() { cancel(); reading.Wait(); fromStore() }()
-
-	requested, err := p.requested(ctx, func(context.Context) (string, error) {
-		if err := read(); err != nil || p.past == nil {
-			return "", cmp.Or(err, invalid.Errorf("a service is required to start from the revision that serves"))
-		}
-		p.want.BasedOn = current(p.past)
-		return p.want.BasedOn, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	if request.Service != "" {
-		p.findings = preflight.Cheap(ctx, d.clients, requested.Definition)
-	}
-	if err := read(); err != nil {
-		return nil, err
-	}
-	plan := &Plan{Release: p.facts("", requested.ARN), Definition: requested.Definition, ReleaseID: request.ReleaseID, planned: p}
-	if p.past == nil {
-		return plan, nil
-	}
-	p.want = p.wantOf(requested)
-	if err := plan.decide(ctx); err != nil {
-		return nil, err
-	}
-	p.stored = fromStore()
-	plan.takeStored()
-	return plan, nil
+	return plan.Services[0], nil
 }
 
-func (p *planned) readService(ctx context.Context) error {
-	if p.request.Service == "" {
-		identity, err := p.clients.STS().GetCallerIdentity(ctx, nil)
-		if err != nil {
+// Apply registers the revision, runs Before, rolls out and judges the release, and reverts it if
+// it fails or ctx ends. The plan must be one that Plan gave.
+func (d *Deployer) Apply(ctx context.Context, plan *Plan) Result {
+	if len(plan.release.members) > 1 {
+		return plan.service.Untouched(invalid.Errorf("this plan is one of a set, which ApplySet releases"))
+	}
+	result := d.ApplySet(ctx, &SetPlan{release: plan.release}).Services[0]
+	plan.Previous, plan.DeploymentID = result.Previous, result.DeploymentID
+	return result
+}
+
+// PlanSet renders and checks every service and scheduled task. It writes nothing.
+func (d *Deployer) PlanSet(ctx context.Context, set Set) *SetPlan {
+	verb := plain.VerbDeploy
+	if set.any(func(r Request) bool { return r.Restart }) {
+		verb = plain.VerbRestart
+	}
+	r := d.open(verb, set)
+	r.facts.ReleaseID = strings.ToLower(rand.Text()[:16])
+	for _, step := range []func(context.Context){r.planServices, r.planSchedules, r.planRevisions} {
+		if !r.refused() {
+			step(ctx)
+		}
+	}
+	result, plan := r.result(), &SetPlan{release: r}
+	if r.refused() {
+		plan.Refusal = &result
+		return plan
+	}
+	plan.Services, plan.Schedules = result.Plans, r.schedules.Actions(ctx)
+	r.holds.foresee()
+	return plan
+}
+
+// Refuse keeps the plan from being applied, for a reason that the caller has found. A nil error does nothing.
+func (p *SetPlan) Refuse(err error) {
+	if err != nil {
+		p.release.refuse(err)
+		p.Refusal, p.Services, p.Schedules = new(p.release.result()), nil, nil
+	}
+}
+
+// ApplySet releases the services in order of need, and then moves the scheduled tasks. If any of that fails
+// or ctx ends, it takes the release back.
+func (d *Deployer) ApplySet(ctx context.Context, plan *SetPlan) SetResult {
+	r := plan.release
+	switch {
+	case r.applied.Swap(true):
+		return r.set.Refused(r.verb, invalid.Errorf("this plan has been applied already"))
+	case !r.refused() && r.set.any(func(request Request) bool { return request.Service == "" }):
+		r.refuse(invalid.Errorf("a cluster and a service are required"))
+	}
+	return r.run(ctx, r.deploy)
+}
+
+// Register registers the revisions that the plans need, and leaves every service alone. The revisions are one
+// release, and plans with one definition share a revision. Applying a plan registers it if nobody has.
+func (d *Deployer) Register(ctx context.Context, plans ...*Plan) error {
+	var services []*service.Plan
+	for _, plan := range plans {
+		if services = append(services, plan.service); plan.Requested == "" {
+			plan.ReleaseID = plans[0].ReleaseID
+		}
+	}
+	service.Group(services)
+	for _, plan := range services {
+		if plan.Requested == "" {
+			plan.Announce()
+		}
+		if err := plan.Register(ctx); err != nil {
 			return err
 		}
-		p.identity.Account = aws.ToString(identity.Account)
-		return awsapi.CheckAccount(aws.ToString(identity.Arn), p.request.Account)
 	}
-	state, err := p.open(ctx)
-	if err != nil {
-		return err
-	}
-	p.read = time.Now()
-	p.minimum.FindLeftover(ctx)
-	p.past, err = p.readPast(ctx, state, records.Needed(state))
-	return err
+	return nil
 }
 
-// requested gives what to release. Its ARN is empty if it has yet to be registered.
-func (r *run) requested(ctx context.Context, serving func(context.Context) (string, error)) (*revision.Revision, error) {
-	def, name := r.request.Definition, r.request.Revision
-	var err error
-	switch {
-	case r.request.Render != nil:
-		def, err = r.request.Render(ctx, serving)
-	case r.request.Restart:
-		name, err = serving(ctx)
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case def != nil && (aws.ToString(def.Family) == "" || len(def.ContainerDefinitions) == 0):
-		return nil, invalid.Errorf("the definition needs a family and a container")
-	case def != nil:
-		return &revision.Revision{Definition: def}, nil
-	}
-	found, err := r.revisions.Get(ctx, name)
-	switch {
-	case revision.IsUnknown(err):
-		return nil, revision.Missing(name)
-	case err != nil || found.Active:
-		return found, err
-	case r.request.Restart:
-		return &revision.Revision{Definition: found.Copy(nil)}, nil
-	}
-	return nil, fmt.Errorf("%s is INACTIVE, so ECS would refuse it; `--base %[1]s` registers a copy", taskdef.Name(found.ARN))
-}
-
-func (p *planned) wantOf(requested *revision.Revision) start.Want {
-	request := p.request
-	want := start.Want{
-		Revision: requested.ARN, Fingerprint: taskdef.Fingerprint(requested.Definition), Commit: *tags.New(tags.Commit, request.Commit).Value,
-		BasedOn: p.want.BasedOn, Restart: request.Restart, SkipUnchanged: request.SkipUnchanged, Compares: request.Judge5xx,
-	}
-	want.Checks = p.startOptions(nil).JudgesBeyondAWS() && !request.Restart
-	return want
-}
-
-// decide works out what Apply will do, and refuses what could not work.
-func (plan *Plan) decide(ctx context.Context) error {
-	p := plan.planned
-	service, err := p.compare(ctx, plan.Definition)
-	if err != nil {
-		return err
-	}
-	options, decision := p.startOptions(plan.Definition), start.Decide(p.want, service)
-	plan.Strategy, plan.PausesBeforeTraffic = options.Strategy, options.VerifiesBeforeTraffic()
-	plan.Attaches, plan.Unchanged = decision.Kind == start.Resume, decision.Kind == start.Unchanged
-	plan.Previous, plan.Requested = previousOf(p.past), p.want.Revision
-	if heading := p.past.Heading(); plan.Attaches {
-		plan.Previous, plan.Requested, plan.DeploymentID = previousOf(before(p.past)), heading.Revision, heading.ID
-		plan.ReleaseID = cmp.Or(heading.Tags.Release, plan.ReleaseID)
-	}
-	if plan.PreviousDefinition = p.revisions.Definition(plan.Previous); plan.PreviousDefinition == nil && plan.Previous != "" {
-		p.log.warn(taskdef.Name(plan.Previous) + " has been deleted, so only AWS's own rollback could restore it")
-	}
-	if plan.Unchanged {
-		plan.Requested, plan.Actions = plan.Previous, []string{"nothing: " + taskdef.Name(plan.Previous) + " is the same, and serves"}
+func (r *release) planOf(m *member) *Plan {
+	if m.plan == nil {
 		return nil
 	}
-	if err := plan.refuseImpossible(options); err != nil {
+	return &Plan{Outline: &m.plan.Outline, release: r, service: m.plan}
+}
+
+func (r *release) planServices(ctx context.Context) {
+	if i := slices.IndexFunc(r.members, func(m *member) bool { return len(m.Needs) > 0 }); i >= 0 && r.set.pauses() {
+		r.refuse(invalid.Errorf("--pause cannot keep the order of `needs`: %s would wait for %s, which stays paused. Select services with --service",
+			r.members[i].name, r.members[i].Needs[0]))
+		return
+	}
+	var reading sync.WaitGroup
+	reading.Go(func() { r.holds.readAhead(ctx) })
+	defer reading.Wait()
+	if r.passOver(ctx); r.refused() {
+		return
+	}
+	dependants := r.graph.Dependants()
+	errs := r.each(func(m *member) error {
+		plan, err := service.NewPlan(ctx, r.env, r.orderFor(m, len(dependants[m.place]) > 0))
+		if err == nil {
+			m.plan, m.facts = plan, plan.Release
+		}
 		return err
+	})
+	if r.refuseAny(errs); r.refused() {
+		return
 	}
-	outline := start.Outline{InFlight: p.past.InFlight, Resumes: plan.Attaches, Previous: plan.Previous, Timeout: p.goal(p.request.Policy).Timeout}
-	if plan.Requested == "" {
-		outline.Family = *plan.Definition.Family
+	if err := service.Join(ctx, r.plans(), r.graph.Stages()); err != nil {
+		r.refuse(err)
+		return
 	}
-	plan.Actions, plan.Warnings = options.Actions(outline), append(options.Warnings(plan.Previous), p.monitoring.Warnings...)
-	return nil
-}
-
-// compare reads what it takes to tell this release from a deployment of the same content.
-func (p *planned) compare(ctx context.Context, def *taskdef.Input) (service start.Service, err error) {
-	if p.past.Depth == records.None && p.want.NeedsRecords(p.past.History) {
-		if p.past, err = p.readPast(ctx, p.past.State, records.Recent); err != nil {
-			return service, err
+	for _, m := range r.members {
+		m.facts, r.facts.ReleaseID = m.plan.Release, m.plan.ReleaseID
+		if needers := dependants[m.place]; r.verifies() && len(needers) > 0 && m.plan.PausesBeforeTraffic {
+			m.plan.Warnings = append(m.plan.Warnings, "the release's verify steps will run after this service's traffic has moved, since "+
+				r.members[needers[0]].name+" needs it; verify steps of its own run before")
 		}
 	}
-	service = start.Service{History: p.past.History, Limits: p.limits, Whole: true}
-	switch start.Decide(p.want, service).Kind {
-	case start.Resume:
-		service.TagMoved = p.want.Revision == "" && p.images().TagHasMoved(ctx, def, p.past.Tasks(p.past.Heading()))
-	case start.Unchanged:
-		tasks := p.past.Tasks(p.past.Serving().Latest)
-		service.Whole = tasks.Running >= int(p.past.State.Service.DesiredCount) && p.records().Down(ctx, p.past.State) == ""
-		service.TagMoved = service.Whole && p.images().TagHasMoved(ctx, def, tasks)
-	}
-	return service, nil
 }
 
-func (plan *Plan) refuseImpossible(options start.Options) error {
-	p := plan.planned
-	if err := preflight.LoadBalancer(p.service, plan.Definition, p.request.AppSpec); err != nil {
-		return invalid.Mark(err)
-	}
-	if refusal := options.Refusal(); refusal != "" {
-		return invalid.Errorf("%s", refusal)
-	}
-	if err := p.controller.Validate(p.service, p.launch(plan.Requested)); err != nil {
-		return invalid.Mark(err)
-	}
-	if p.request.Hotswap {
-		if err := hotswap.Check(plan.PreviousDefinition, plan.Definition); err != nil {
-			return invalid.Mark(err)
-		}
-	}
-	if err := preflight.FirstFailure(p.findings); err != nil && !plan.Attaches {
-		return err
-	}
-	for _, finding := range p.findings {
-		p.log.warnDegraded(finding.Err, "a missing image or secret shows only when a task starts")
-	}
-	return nil
+func (r *release) orderFor(m *member, needed bool) service.Order {
+	order := service.Order{Request: m.Request, ReleaseID: r.facts.ReleaseID, Person: r.options.Person}
+	order.NoWait = m.NoWait && !needed // only a rollout that was seen to end can be followed by another
+	order.Verifies, order.Verified = m.Verify != nil || r.set.Verify != nil, m.Verify != nil || slices.Contains(r.set.Verified, m.name)
+	// A service that others need cannot wait for the steps that verify them all.
+	m.awaitsVerify = r.verifies() && !needed
+	order.Provisional = slices.ContainsFunc(r.set.Schedules, func(s Schedule) bool { return !s.Unselected }) || (r.verifies() && needed)
+	return order
 }
 
-// startOptions gives the request as plain values. def may be nil.
-func (r *run) startOptions(def *taskdef.Input) start.Options {
-	request := r.request
-	options := start.Options{
-		Limits: r.limits, Strategy: r.controller.Name(), Timeout: request.Timeout, Watch: request.Watch,
-		NoWait: request.NoWait, NoRollback: request.NoRollback, Pause: request.Pause, Hotswap: request.Hotswap,
-		UntilFinished: request.Until == UntilFinished, Verify: request.Verify != nil, Provisional: request.Provisional,
-		Judging: request.outline(),
+// verifies reports whether the release's own verify steps will run. --no-wait returns before they could.
+func (r *release) verifies() bool { return r.set.Verify != nil && !r.set.skipsWait() }
+
+func (r *release) plans() (plans []*service.Plan) {
+	for _, m := range r.members {
+		plans = append(plans, m.plan)
 	}
-	verified := (request.Verify != nil && !request.SharedVerify) || len(request.Monitors) > 0
-	if def != nil && !evidence.HasHealthCheck(def) && !verified {
-		options.Unchecked = len(preflight.Targets(r.service)) == 0 && r.service.DesiredCount > 0
-	}
-	for name, given := range map[string]bool{
-		"--appspec": request.AppSpec != "", "hooks": len(request.Hooks) > 0,
-		"--deployment-config": request.DeploymentConfig != "", "--ignore-alarms": request.IgnoreAlarms,
-	} {
-		if given {
-			options.Overrides = append(options.Overrides, name)
+	return plans
+}
+
+// planRevisions refuses a revision whose tags leave no room for ours.
+func (r *release) planRevisions(context.Context) {
+	errs := make([]error, len(r.members))
+	registrations := service.Group(r.plans())
+	for _, registration := range registrations {
+		var sharers []*member
+		for _, m := range r.members {
+			if slices.Contains(registration.Plans, m.plan) {
+				sharers, registration.Schedules = append(sharers, m), registration.Schedules+r.schedules.Tags(m.place)
+			}
 		}
+		errs[sharers[0].place] = registration.Check()
 	}
-	slices.Sort(options.Overrides)
-	return options
+	// In a large release with no steps, the first service does not wait for the last revision.
+	r.registersFirst = r.set.Before != nil || len(registrations) <= registerBurst
+	r.refuseAny(errs)
 }

@@ -72,8 +72,8 @@ func TestAftermath(t *testing.T) {
 		{Name: "a finished release with no healthy target does not pass", On: simtest.On(simtest.CodeDeploy), Given: simtest.KeepsOldTasksFor(0), Then: func(w *simtest.World) {
 			w.Deploy("2-unhealthy", "--no-wait").Started()
 			w.Await(simtest.AtRest)
-			w.Run("wait").NeedsAttention().WritesNothing()
-			w.Deploy("2-unhealthy", "--skip-unchanged").NeedsAttention()
+			w.Run("wait").NeedsAttention().WritesOnly("TagResource")
+			w.Deploy("2-unhealthy", "--skip-unchanged").RevertedTo("1")
 		}},
 		{Name: "wait --watch judges a finished release", On: simtest.On(simtest.Rolling), Then: func(w *simtest.World) {
 			w.Release("2")

@@ -90,7 +90,7 @@ func TestRollbackToANamedTarget(t *testing.T) {
 		}},
 		{Name: "with nothing to undo, gives the command that goes further", Then: func(w *simtest.World) {
 			w.Release("2", "3-crash")
-			w.Run("rollback --output text").Exits(0).Prints("web:2 serves", "web:3, is already undone", "reverted", "--service web --again\n")
+			w.Run("rollback --output text").Exits(0).Prints("web:2 serves", "web:3, is already undone", "reverted", "service/shop/web --again\n")
 			w.Run("rollback").Unchanged("2").FollowAdvice().Released("1")
 		}},
 	})

@@ -121,7 +121,7 @@ func TestHotswap(t *testing.T) {
 		{Name: "killed, and followed by a plain deploy", Then: func(w *simtest.World) {
 			w.KilledIn(simtest.Launching, "2", "--hotswap")
 			w.Settle()
-			w.Deploy("3").Released("3").WritesOnly("UpdateService", "TagResource", simtest.Register, "UpdateService")
+			w.Deploy("3").Released("3").WritesOnly(simtest.Register, "UpdateService", "TagResource", "UpdateService")
 		}},
 		{Name: "killed, and followed by a rollback", Then: func(w *simtest.World) {
 			w.KilledIn(simtest.Launching, "2", "--hotswap")

@@ -16,7 +16,7 @@ func TestAHoldStopsReleases(t *testing.T) {
 	simtest.Play(t, simtest.On(simtest.Rolling), []simtest.Scenario{
 		{Name: "until unhold, and says who, when and why", Then: func(w *simtest.World) {
 			w.Config("before: [{shell: migrate}]")
-			w.Run("hold --reason INC-7").Exits(0).WritesOnly("PutParameter").Says("older ecsdeploy").Has("services.0.hold.reason", "INC-7")
+			w.Run("hold --reason INC-7").Exits(0).WritesOnly("PutParameter").Says("will not see a hold").Has("services.0.hold.reason", "INC-7")
 			w.Deploy("2").NotStarted().WritesNothing().Because(heldByUs, "INC-7", "--override-hold").NeverSays("migrate")
 			w.Run("restart").NotStarted().Because("INC-7")
 			w.Run("ECSDEPLOY_OVERRIDE_HOLD=true restart").NotStarted()

@@ -77,7 +77,7 @@ func TestJudgingThe5xxRate(t *testing.T) {
 		}},
 		{Name: "no traffic is a warning after 12 minutes, whatever the timeout", Then: func(w *simtest.World) {
 			w.Web.SetLoad(sim.Load{})
-			e := w.Deploy("2-errors", "--judge-5xx --timeout 5m").Released("2-errors").WarnsOnce("too little traffic").NeverSays("passed")
+			e := w.Deploy("2-errors", "--judge-5xx --timeout 5m").Released("2-errors").WarnsOnce("too little traffic").DidNotPass("errors")
 			e.EndsWithin(13*time.Minute, e.Deployment().FirstTrafficAt)
 		}},
 		{Name: "a short watch cuts it short no more than a watch of 0", Then: func(w *simtest.World) {
@@ -160,8 +160,7 @@ func TestJudgingAlarms(t *testing.T) {
 		{Name: "as does one that a reverted try set off", On: simtest.EveryController, Given: alarmed, Then: func(w *simtest.World) {
 			w.Cloud.After(3*time.Minute, func() { w.Cloud.SetAlarm("slow", true) })
 			w.Deploy("2", "--alarm slow --watch 10m").RevertedTo("1")
-			retry := w.Deploy("2", "--alarm slow").Because("alarm slow")
-			w.Expect(simtest.ServingTag(retry.Truth) == "1", "the retry serves")
+			w.Deploy("2", "--alarm slow").NotStarted().Because("alarm slow", "has not cleared")
 			w.Deploy("3", "--alarm slow").Released("3").WarnsOnce("slow")
 		}},
 		{Name: "one that only warns is reported, and is then over", Given: alarmed, Then: func(w *simtest.World) {
@@ -213,8 +212,8 @@ func TestJudgingMonitors(t *testing.T) {
 		{Name: "two failures in a row revert, with the output", On: append(simtest.On(simtest.Rolling), simtest.Canaries...), Then: func(w *simtest.World) {
 			w.Config("monitor: [{shell: fail checkout}]")
 			e := w.Deploy("2").RevertedTo("1").Because("monitor", "2 times in a row", "output of fail checkout")
-			w.Ran("fail checkout", "fail checkout")
-			first, second := w.Steps()[0], w.Steps()[1]
+			w.Ran("fail checkout", "fail checkout", "fail checkout") // the first is the trial
+			first, second := w.Steps()[1], w.Steps()[2]
 			w.Expect(first.Fact("PHASE") == "monitor" && first.Fact("DEPLOYMENT_ID") == e.Deployment().ID && first.Fact("IMAGE") == w.Image("2"), "its facts are %q", first.Env)
 			w.Expect(w.Spec.Strategy == "" && w.Spec.CodeDeploy == nil || first.Fact("TRAFFIC") == "10", "its share is %q", first.Fact("TRAFFIC"))
 			w.Within(33*time.Second, "the second run", first.Began, second.Began)

@@ -103,7 +103,7 @@ func TestRevert(t *testing.T) {
 			w.Expect(w.Web.Truth().Target == w.Cloud.ARN("web:1"), "the service was left heading for %s", w.Web.Truth().Target)
 		}},
 		{Name: "is not begun with --no-rollback", Then: func(w *simtest.World) {
-			e := w.Deploy("2-crash", "--no-rollback").NeedsAttention().Because("exited with code 1").WritesOnly(simtest.Register, w.StartCall())
+			e := w.Deploy("2-crash", "--no-rollback").NeedsAttention().Because("exited with code 1").WritesOnly(simtest.Register, w.StartCall(), "TagResource")
 			w.Expect(e.Deployment().State == sim.InProgress, "the deployment is %s", e.Deployment().State)
 			e.FollowAdvice().Released("1")
 		}},

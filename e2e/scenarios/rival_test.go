@@ -33,7 +33,8 @@ func TestRival(t *testing.T) {
 					w.Rival("3")
 				}
 			})
-			w.Deploy("2-missing").Superseded().WritesOnly(simtest.Register, "UpdateService")
+			e := w.Deploy("2-missing").Superseded()
+			w.Expect(len(e.CallsTo("UpdateService")) == 1 && len(e.CallsTo("StopServiceDeployment")) == 0, "it wrote %v", e.Writes())
 			w.EndsUpOn("3")
 		}},
 		{Name: "that lands while the revert is throttled is left alone", Given: simtest.KeepsOldTasksFor(0), Then: func(w *simtest.World) {

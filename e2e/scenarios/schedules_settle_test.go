@@ -48,7 +48,7 @@ func TestSchedulesEndOnWhatServes(t *testing.T) {
 			"rollback has nothing to undo":           func(w *simtest.World) { w.Config(); w.Run("rollback").Exits(0).Serves("1") },
 			"wait is asked": func(w *simtest.World) {
 				w.Config()
-				w.Run("wait").Exits(3).OnlyReads().Warns("schedule jobs/cleanup still runs cleanup:2, not cleanup:1").FollowAdvice().Exits(0).Serves("1")
+				w.Run("wait").Exits(3).WritesNothing().Warns("schedule jobs/cleanup still runs cleanup:2, not cleanup:1").FollowAdvice().Exits(0).Serves("1")
 			},
 		} {
 			scenarios = append(scenarios, simtest.Scenario{Name: name + ", and " + then, Then: func(w *simtest.World) {
@@ -185,7 +185,7 @@ func TestUnlistedSchedulesThatNameTheBareFamily(t *testing.T) {
 			w.Deploy("2-crash", "--dry-run").Exits(0).OnlyReads().Prints("rule nightly names the family web")
 			e := w.Deploy("2-crash").RevertedTo("1").Says("registered web:3 as a copy of web:1")
 			named := strings.Index(e.Stderr, "`- rule: nightly`")
-			w.Expect(named >= 0 && named < strings.Index(e.Stderr, "web:2"), "the rule was not named before the revision was registered")
+			w.Expect(named >= 0 && named < strings.Index(e.Stderr, "web:2, image"), "the rule was not named before the revision was registered")
 			runsCopy(w, rule)
 			w.Run("rollback").Unchanged("1").WritesNothing()
 			w.Release("4")

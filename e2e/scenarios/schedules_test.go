@@ -110,9 +110,9 @@ func TestSchedulesMoveWithTheService(t *testing.T) {
 			w.Deploy("2", "--pause").Started()
 			s.run("web:1 cleanup:1")
 			w.Config()
-			w.Run("promote").Released("2")
+			promoted := w.Run("promote").Released("2")
 			s.run("web:2 cleanup:2")
-			w.Run("abort").Released("1")
+			w.Run("abort --deployment " + promoted.Service().DeploymentID).Released("1")
 			s.run("web:1 cleanup:1")
 		}},
 		{Name: "a rollback that cannot move one needs attention", Then: func(w *simtest.World) {

@@ -86,14 +86,14 @@ func TestAnUnaskedCheckDoesNoHarm(t *testing.T) {
 		}},
 		{Name: "nor does one that asks for speed, nor a way back", Then: func(w *simtest.World) {
 			for i, flag := range []string{"--watch 0", "--until serving", "--hotswap"} {
-				quick(w.Deploy(string(rune('2'+i)), flag).Exits(0).NeverSays("passed"))
+				quick(w.Deploy(string(rune('2'+i)), flag).Exits(0).DidNotPass("errors"))
 				w.Settle()
 			}
 			quick(w.Run("rollback").Released("3"))
 		}},
 		{Name: "gRPC is not judged", Then: func(w *simtest.World) {
 			w.Web.SetLoad(sim.Load{PerSecond: 200, GRPC: true})
-			quick(w.Deploy("2-errors").Released("2-errors").NeverSays("passed"))
+			quick(w.Deploy("2-errors").Released("2-errors").DidNotPass("errors"))
 			quick(w.Deploy("3", "--judge-5xx").Released("3").WarnsOnce("gRPC"))
 		}},
 		{Name: "a denial is one line", Then: func(w *simtest.World) {
@@ -136,7 +136,7 @@ func TestAnUnaskedCheckDoesNoHarm(t *testing.T) {
 		}},
 		{Name: "clients that give up first are a warning, and no pass", Then: func(w *simtest.World) {
 			w.Web.SetLoad(sim.Load{PerSecond: 200, Impatient: true})
-			w.Deploy("2-hang").Released("2-hang").WarnsOnce("no answer").NeverSays("passed")
+			w.Deploy("2-hang").Released("2-hang").WarnsOnce("no answer").DidNotPass("errors")
 		}},
 		{Name: "a fleet shares one batch", Fleet: []string{"api", "cart", "web"}, Then: func(w *simtest.World) {
 			calls := w.Run("deploy").Exits(0).CallsTo("GetMetricData")

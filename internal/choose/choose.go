@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 )
 
@@ -43,7 +43,7 @@ func (c Choice) Refused() bool {
 }
 
 // Rollback reads each service's history once, and chooses.
-func Rollback(ctx context.Context, from reads.Shared, request Request) (c Choice) {
+func Rollback(ctx context.Context, from session.Session, request Request) (c Choice) {
 	v := readNamed(ctx, from, request.Services)
 	if request.WholeRelease && !slices.ContainsFunc(v.Services, (*Service).isUnread) {
 		c.Warnings, c.Err = v.wholeRelease(ctx, request.Again)
@@ -60,7 +60,7 @@ func Rollback(ctx context.Context, from reads.Shared, request Request) (c Choice
 }
 
 // Alone chooses for the request's first service, and looks at no other.
-func Alone(ctx context.Context, from reads.Shared, request Request) *Service {
+func Alone(ctx context.Context, from session.Session, request Request) *Service {
 	v := readNamed(ctx, from, request.Services[:1])
 	s := v.Services[0]
 	if !s.isUnread() {

@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
@@ -25,7 +24,7 @@ func (s *Service) explain(pick history.Pick) []string {
 	if s.Past.Incomplete != nil {
 		lines = append(lines, unreadHistory(s.Past.Incomplete))
 	}
-	return append(lines, "the same as: "+controller.Command("rollback", s.Past.State.Service, "--to", taskdef.Name(target.Revision)))
+	return append(lines, "the same as: "+s.command("rollback", "--to", taskdef.Name(target.Revision)))
 }
 
 func unreadHistory(err error) string {
@@ -82,7 +81,7 @@ func (s *Service) noTarget(ctx context.Context, doubt string) error {
 	if past.Incomplete != nil {
 		text += "; " + unreadHistory(past.Incomplete)
 	}
-	text += "\nName one with: " + controller.Command("rollback", state.Service, "--to", "FAMILY:N")
+	text += "\nName one with: " + s.command("rollback", "--to", "FAMILY:N")
 	if len(lines) > 0 {
 		text += "\nCandidates:\n" + strings.Join(lines, "\n")
 	}

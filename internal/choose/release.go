@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
@@ -136,6 +135,6 @@ func (v *Survey) noteSiblings(ctx context.Context, meant release.Part) {
 		warnings = append(warnings, fmt.Sprintf("released with %s, and not rolled back: %s", name, strings.Join(keepers, ", ")))
 	}
 	if len(warnings) > 0 {
-		lead.Siblings = Siblings{warnings, cmp.Or(v.Command(after, meant), controller.Command("status", lead.Past.State.Service))}
+		lead.Siblings = Siblings{warnings, cmp.Or(v.Command(after, meant), lead.command("status"))}
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
@@ -61,7 +61,8 @@ type Service struct {
 	Past   *records.Past
 	Reader records.Reader
 
-	facts release.Service
+	session session.Session
+	facts   release.Service
 	// newest is the newest revision of the family, if that has been read.
 	newest *revision.Revision
 }
@@ -76,11 +77,12 @@ type Release struct {
 	Time time.Time
 }
 
-func (s *Service) read(ctx context.Context, from reads.Shared) {
+func (s *Service) read(ctx context.Context, from session.Session) {
 	ctl, state, err := controller.Open(ctx, from.Clients, from.Services, s.Target)
 	if s.Err = err; err != nil {
 		return
 	}
+	s.session = from
 	s.Reader = records.Reader{Clients: from.Clients, Controller: ctl, Revisions: from.Revisions}
 	past, err := s.Reader.Read(ctx, state, records.All, "")
 	if s.Err = err; err != nil {
@@ -92,6 +94,10 @@ func (s *Service) read(ctx context.Context, from reads.Shared) {
 	if serving := standing.Serving(); serving != nil {
 		s.Current = releaseOf(serving.First)
 	}
+}
+
+func (s *Service) command(verb string, more ...string) string {
+	return s.session.CommandFor(verb, s.Past.State.Service, more...)
 }
 
 func (s *Service) isUnread() bool { return s.Past == nil }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/siblings"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
@@ -22,21 +22,21 @@ import (
 type Survey struct {
 	Services []*Service
 
-	from  reads.Shared
+	from  session.Session
 	named []controller.Target
 	// asked holds the services that have been read, deleted ones too, as CLUSTER/NAME.
 	asked map[string]bool
 }
 
 // Read surveys the named services, and those that their releases list.
-func Read(ctx context.Context, from reads.Shared, named ...controller.Target) *Survey {
+func Read(ctx context.Context, from session.Session, named ...controller.Target) *Survey {
 	v := readNamed(ctx, from, named)
 	v.addListed(ctx)
 	each(v.readable(), func(s *Service) { s.readNewest(ctx) })
 	return v
 }
 
-func readNamed(ctx context.Context, from reads.Shared, named []controller.Target) *Survey {
+func readNamed(ctx context.Context, from session.Session, named []controller.Target) *Survey {
 	v := &Survey{from: from, named: named, asked: map[string]bool{}}
 	for _, target := range named {
 		v.Services = append(v.Services, v.newService(target))
@@ -169,7 +169,7 @@ func (v *Survey) Command(all release.Services, part release.Part) string {
 	if way.WholeRelease {
 		flags = append(flags, "--whole-release")
 	}
-	return controller.Command("rollback", v.readable()[way.Service].Past.State.Service, flags...)
+	return v.readable()[way.Service].command("rollback", flags...)
 }
 
 func memberOf(target controller.Target) tags.Member {

@@ -41,7 +41,7 @@ func (s *Service) Confirm(ctx context.Context) (Confirmation, error) {
 		seen.Summary += ". " + warning
 	}
 	if down := s.Reader.Down(ctx, state); down != "" {
-		seen.Down, seen.Summary, seen.Command = true, down, controller.Command("status", service)
+		seen.Down, seen.Summary, seen.Command = true, down, s.command("status")
 	}
 	seen.MayBeHotswapped = !seen.Down && controller.MinimumHealthy(service) == 0
 	return seen, nil
@@ -52,28 +52,17 @@ func (s *Service) advise() Advice {
 	if s.Last.Revision != "" && s.Last.Revision != s.Current.Revision {
 		text = fmt.Sprintf("the last release, %s, is already undone", taskdef.Name(s.Last.Revision))
 	}
-	standing, service := s.Past.Replay(), s.Past.State.Service
+	standing := s.Past.Replay()
 	if attempt := standing.Attempt; attempt != nil && attempt.Ending == history.RolledBack {
 		text += ": it was reverted, by its own job or by a rollback"
 	}
 	advice := Advice{Reason: text + "; --again has no earlier one to go to"}
 	if s.Again != "" {
-		advice = Advice{fmt.Sprintf("%s; --again would go back to %s", text, taskdef.Name(s.Again)), controller.Command("rollback", service, "--again")}
+		advice = Advice{fmt.Sprintf("%s; --again would go back to %s", text, taskdef.Name(s.Again)), s.command("rollback", "--again")}
 	}
 	if back, replaced := standing.Return(); back != nil && replaced.Readable() {
 		advice.Reason += fmt.Sprintf(". %s was a deploy of earlier content; to undo that deploy, run: %s",
-			taskdef.Name(back.Revision), controller.Command("rollback", service, "--to", taskdef.Name(replaced.Revision)))
+			taskdef.Name(back.Revision), s.command("rollback", "--to", taskdef.Name(replaced.Revision)))
 	}
 	return advice
-}
-
-// Undoes gives the revisions that the service leaves behind on its way back to this one, newest first.
-// That way may have been gone already.
-func (s *Service) Undoes(revision string) []string {
-	for i, entry := range s.Past.Entries {
-		if entry.Revision == revision {
-			return s.Past.UndoneBy(&s.Past.Entries[i])
-		}
-	}
-	return s.Past.UndoneBy(&history.Entry{Record: history.Record{Revision: revision}})
 }

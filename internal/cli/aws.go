@@ -32,30 +32,30 @@ type awsLoader struct {
 	// own is config without --assume-role, and callerARN is whose credentials that has.
 	own       aws.Config
 	callerARN atomic.Pointer[string]
-	sessions  sync.Map
+	accesses  sync.Map
 }
 
-// session is one way to reach AWS: own without the settings' role, and config in it.
-type session struct {
+// access is one way to reach AWS: own without the settings' role, and config in it.
+type access struct {
 	own, config aws.Config
 	err         error
 }
 
-// session gives the same credentials and clients to all that ask with the same settings.
-func (in *invocation) session(ctx context.Context, settings config.Settings) session {
-	load, _ := in.aws.sessions.LoadOrStore([...]string{settings.Region, settings.Profile, settings.AssumeRole}, sync.OnceValue(func() (s session) {
+// access gives the same credentials and clients to all that ask with the same settings.
+func (in *invocation) access(ctx context.Context, settings config.Settings) access {
+	load, _ := in.aws.accesses.LoadOrStore([...]string{settings.Region, settings.Profile, settings.AssumeRole}, sync.OnceValue(func() (s access) {
 		if s.own, s.err = in.loadAWS(ctx, settings); s.err == nil {
 			s.config = inRole(s.own, settings.AssumeRole)
 		}
 		return s
 	}))
-	return load.(func() session)()
+	return load.(func() access)()
 }
 
 // awsConfig loads the AWS settings on first use. It asks for no credentials yet.
 func (in *invocation) awsConfig(ctx context.Context) (aws.Config, error) {
 	in.aws.once.Do(func() {
-		s := in.session(ctx, in.awsSettings())
+		s := in.access(ctx, in.awsSettings())
 		in.aws.own, in.aws.config, in.aws.err = s.own, s.config, s.err
 	})
 	return in.aws.config, in.aws.err
@@ -82,7 +82,7 @@ func (in *invocation) loadAWS(ctx context.Context, settings config.Settings) (aw
 	if cfg.Region = cmp.Or(settings.Region, cfg.Region); cfg.Region == "" {
 		return cfg, invalid.Errorf("no AWS region is set: pass --region, set AWS_REGION, or put region: in %s or in the AWS profile", config.DefaultFile)
 	}
-	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), in.countCalls)
+	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), in.countCalls, maskDefinitions(in.log.Secrets))
 	if settings.Debug {
 		cfg.APIOptions = append(cfg.APIOptions, in.logCalls)
 	}

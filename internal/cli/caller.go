@@ -1,11 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 )
@@ -19,12 +17,11 @@ func (in *invocation) caller(ctx context.Context) string {
 	if _, err := in.awsConfig(ctx); err != nil {
 		return ""
 	}
-	identity, err := awsapi.New(in.aws.own).STS().GetCallerIdentity(awsapi.Optional(ctx), &sts.GetCallerIdentityInput{})
-	if err != nil {
-		return ""
+	arn := awsapi.Caller(ctx, awsapi.New(in.aws.own))
+	if arn != "" {
+		in.aws.callerARN.Store(&arn)
 	}
-	in.aws.callerARN.Store(identity.Arn)
-	return aws.ToString(identity.Arn)
+	return arn
 }
 
 const callerPatience = 1500 * time.Millisecond
@@ -35,3 +32,6 @@ func (in *invocation) callerSoon(ctx context.Context) string {
 	defer cancel()
 	return in.caller(ctx)
 }
+
+// person gives who set off the job, where the CI system says.
+func (e *Env) person() string { return cmp.Or(e.Getenv("GITHUB_ACTOR"), e.Getenv("BUILD_USER_ID")) }

@@ -11,8 +11,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
+	"github.com/ecsdeploy/ecsdeploy/internal/service"
 )
 
 func checkCommand() *command {
@@ -37,12 +37,12 @@ func runCheck(ctx context.Context, in *invocation) error {
 	}
 	requests := map[string]*deploy.Request{}
 	for _, c := range candidates {
-		requests[c.Name] = new(in.member(c.Service).Request)
+		requests[c.Name] = new(requestOf(in, c.Service))
 	}
-	if err := fleet.PassOver(ctx, inspector.Clients(), slices.Collect(maps.Values(requests))); err != nil {
+	if err := service.PassOver(ctx, inspector.Session, slices.Collect(maps.Values(requests))); err != nil {
 		return err
 	}
-	checker := preflight.NewChecker(inspector.Clients())
+	checker := preflight.NewChecker(inspector.Clients)
 	checks, err := inspect.All(candidates, func(c candidate) (inspect.Check, error) {
 		request := *requests[c.Name]
 		request.Revision = c.Revision
@@ -55,11 +55,7 @@ func runCheck(ctx context.Context, in *invocation) error {
 		return err
 	}
 	scheduled, _ := in.askOfSchedules(func(entry schedule.Entry) []inspect.Scheduled { // a finding tells of any error
-		holder := holderOf(entry, candidates)
-		if i := slices.IndexFunc(candidates, func(c candidate) bool { return c.definition == holder.Definition }); i >= 0 {
-			holder.Revision = candidates[i].Revision // a role may be allowed to run just that one
-		}
-		return []inspect.Scheduled{inspector.CheckEntry(ctx, checker, entry, holder)}
+		return []inspect.Scheduled{inspector.CheckEntry(ctx, checker, entry, holderOf(entry, candidates))}
 	})
 	in.checkUnnamed(ctx, inspector, candidates, scheduled)
 	failure := logAnswers(in, checks)

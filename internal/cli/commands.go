@@ -1,6 +1,10 @@
 package cli
 
-import "context"
+import (
+	"context"
+
+	"github.com/ecsdeploy/ecsdeploy/deploy"
+)
 
 //go:generate go test -run IsCurrent -update
 
@@ -18,9 +22,11 @@ type command struct {
 	standalone bool
 	// failure, if set, is the exit code of every error, bad usage included.
 	failure int
-	// releases says that the command's result is a release's, which every error then becomes.
-	releases bool
-	run      func(context.Context, *invocation) error
+	// verb is set if the command's result is a release's, which every error then becomes.
+	verb deploy.Verb
+	// describesConfig means that it reads no other environment's images, since a role may want its policy before it can.
+	describesConfig bool
+	run             func(context.Context, *invocation) error
 }
 
 // commands lists the commands in the order of the help.

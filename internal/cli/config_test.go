@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 func TestTheConfigsOutputHoldsInSpiteOfOtherMistakes(t *testing.T) {
@@ -34,7 +34,7 @@ func TestTheConfigsOutputHoldsInSpiteOfOtherMistakes(t *testing.T) {
 			out := w.Run(command + " " + c.flags + " --config ci.yaml").Exits(2)
 			if (out.Stdout != "") != c.json {
 				t.Errorf("%s %s with %q printed %q", command, c.flags, c.config, out.Stdout)
-			} else if c.json && simtest.Decode[fleet.Result](out).Outcome != deploy.Invalid {
+			} else if c.json && simtest.Decode[step.Result](out).Outcome != deploy.Invalid {
 				t.Errorf("got %s", out.Stdout)
 			}
 		}

@@ -3,13 +3,17 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 	"github.com/ecsdeploy/ecsdeploy/render"
 )
 
@@ -21,7 +25,7 @@ var rolloutFlags = slices.Concat(policyFlags, judgingFlags, []*flag{
 
 func deployCommand() *command {
 	return &command{
-		name: "deploy", releases: true,
+		name: "deploy", verb: plain.VerbDeploy,
 		summary: "release a task definition, wait for it, and revert on failure",
 		details: "It exits with 0 when the new revision serves, 1 or 2 when the service is untouched, 3 when the\n" +
 			"release failed and the previous revision serves again, 4 when a person must look, and 5 when\n" +
@@ -38,45 +42,48 @@ func deployCommand() *command {
 }
 
 func runDeploy(ctx context.Context, in *invocation) error {
-	set, err := in.withSchedules(func(s config.Service, member *fleet.Member) error {
-		member.Request.SkipUnchanged = s.SkipUnchanged
-		if err := in.addSource(s, member); err != nil {
-			return err
+	r, err := newReleaser(ctx, in, true, func(s config.Service, request *deploy.Request, app *string) error {
+		// The rendering is left to the release, which reads the service meanwhile.
+		if request.SkipUnchanged, request.Revision = s.SkipUnchanged, s.Revision; s.Revision == "" {
+			if err := in.checkSource(s); err != nil {
+				return err
+			}
+			request.Render = in.renderer(s, app)
 		}
-		return in.addAppSpec(ctx, s, &member.Request)
+		return in.addAppSpec(ctx, s, request)
 	})
-	if err == nil {
-		_, err = in.awsConfig(ctx)
-	}
 	if err != nil {
 		return in.withTemplateErrors(ctx, err)
 	}
-	return in.release(ctx, set)
+	return r.deploy(ctx)
 }
 
-func (in *invocation) release(ctx context.Context, set fleet.Set) error {
-	f, err := in.fleet(ctx)
-	if err != nil {
-		return err
+func (r *releaser) deploy(ctx context.Context) error {
+	plan := r.deployer.PlanSet(ctx, r.set)
+	if plan.Refusal == nil {
+		plan.Refuse(r.steps.CheckTasks(ctx, plan.Services))
 	}
-	if !in.config.DryRun {
-		return in.finish(f.Deploy(ctx, set))
+	switch {
+	case !r.config.DryRun:
+		for i := 0; plan.Refusal == nil && i < len(r.omitted); i++ {
+			r.warn(r.omitted[i])
+		}
+		return r.end(ctx, r.deployer.ApplySet(ctx, plan))
+	case plan.Refusal != nil:
+		return r.finish(step.Result{SetResult: *plan.Refusal, Steps: []step.Record{}})
 	}
-	plans, moves, refusal := f.Plan(ctx, set)
-	if refusal != nil {
-		return in.finish(*refusal)
-	}
-	return in.printPlans(plans, append(set.Actions(), moves...))
+	return r.printPlans(plan.Services, slices.Concat(r.actions(), plan.Schedules))
 }
 
-// addSource leaves the rendering to the release, which reads the service meanwhile.
-func (in *invocation) addSource(s config.Service, member *fleet.Member) error {
-	if member.Request.Revision = s.Revision; s.Revision != "" {
-		return nil
+// actions gives, in words, the steps and the order of a deploy.
+func (r *releaser) actions() []string {
+	var order []string
+	for _, request := range r.set.Services {
+		if len(request.Needs) > 0 {
+			order = append(order, fmt.Sprintf("release %s after %s", awsapi.ShortName(request.Service), strings.Join(request.Needs, ", ")))
+		}
 	}
-	app := s.Container
-	member.Request.Render, member.AppContainer = in.renderer(s, &app), func() string { return app }
-	return in.checkSource(s)
+	return slices.Concat(r.steps.Actions(step.Before), order, r.steps.Actions(step.Verify), r.steps.Actions(step.After), r.omitted)
 }
 
 // renderer returns a request's Render, which also names the app container in app.

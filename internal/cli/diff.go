@@ -89,7 +89,7 @@ func (in *invocation) printDiffs(diffs []inspect.Diff, scheduled []inspect.Sched
 
 // comparesReleases reports whether diff has two releases to compare, and so renders nothing.
 func (in *invocation) comparesReleases() bool {
-	return in.command.name == "diff" && in.text(diffFromFlag)+in.text(diffToFlag) != ""
+	return slices.Contains(in.command.flags, diffFromFlag) && in.text(diffFromFlag)+in.text(diffToFlag) != ""
 }
 
 func (in *invocation) diffReleases(ctx context.Context) ([]inspect.Diff, error) {

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/admit"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/report"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 // outcomeDryRun stands where a release has its outcome, none of which would be true.
@@ -46,7 +46,7 @@ func (in *invocation) printPlans(plans []*deploy.Plan, actions []string) error {
 			Serving: plan.Previous, Requested: plan.Requested, Actions: plan.Actions, Warnings: plan.Warnings,
 		}
 		if service.Held = plan.Held; plan.Held != "" {
-			service.Warnings = append(service.Warnings, "this would be refused: "+store.Refusal(plan.Held).Error())
+			service.Warnings = append(service.Warnings, "this would be refused: "+admit.Refusal(plan.Held))
 		}
 		if plan.PreviousDefinition != nil {
 			service.Changes = in.log.HideChanges(report.Changes(plan))
@@ -57,14 +57,14 @@ func (in *invocation) printPlans(plans []*deploy.Plan, actions []string) error {
 }
 
 func (in *invocation) printDryRun(services []plannedService, actions []string, plans []*deploy.Plan) error {
-	summary := fleet.Result{Outcome: outcomeDryRun, Plans: plans}
+	summary := step.Result{SetResult: deploy.SetResult{Outcome: outcomeDryRun, Plans: plans}}
 	in.log.KeepNames(services)
 	complete := slices.Clone(services) // the text leaves out the warnings that the log has just shown
 	for i, s := range services {
 		complete[i].Warnings = distinct(slices.Concat(s.Warnings, loggedWarnings(in, s.Service)))
-		summary.Services = append(summary.Services, fleet.Service{Result: deploy.Result{
+		summary.Services = append(summary.Services, deploy.Result{
 			Cluster: s.Cluster, Service: s.Service, Outcome: outcomeDryRun, Serving: s.Serving, Requested: s.Requested, Warnings: complete[i].Warnings,
-		}})
+		})
 	}
 	in.tellGitHub(summary)
 	in.log.Close()

@@ -39,7 +39,7 @@ func (in *invocation) exit(err error) int {
 	if code, said := errors.AsType[exitCode](err); said || err == nil {
 		return int(code)
 	}
-	if in.command != nil && in.command.releases {
+	if in.command != nil && in.command.verb != "" {
 		return int(in.finish(in.refusal(err)))
 	}
 	in.logError(err)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
@@ -34,14 +33,14 @@ func exitCodeOf(outcome deploy.Outcome) exitCode {
 
 // finish tells everyone how a release ended. The exit code is true of the service even if no one
 // can be told, so errors in writing do not change it.
-func (in *invocation) finish(result fleet.Result) exitCode {
+func (in *invocation) finish(result step.Result) exitCode {
 	code := exitCodeOf(result.Outcome)
 	in.log.KeepNames(result)
 	result, told := withWarnings(in, result), len(in.log.Warnings())
 	in.tellGitHub(result)
 	in.logRefusal(result)
 	in.log.Annotate(result)
-	in.announce(result)
+	in.notify(result)
 	in.log.SummarizeWarnings(in.log.Warnings()[told:])
 	result = withWarnings(in, result)
 	in.log.Close()
@@ -60,7 +59,7 @@ func (in *invocation) finish(result fleet.Result) exitCode {
 	return code
 }
 
-func (in *invocation) logRefusal(result fleet.Result) {
+func (in *invocation) logRefusal(result step.Result) {
 	for _, err := range result.Errors {
 		for _, problem := range problemsOf(err) {
 			if problem.File == "" {
@@ -75,7 +74,7 @@ func (in *invocation) logRefusal(result fleet.Result) {
 }
 
 // whose names the services that err refused, unless those are all.
-func whose(result fleet.Result, err error) string {
+func whose(result step.Result, err error) string {
 	var names []string
 	reason := awsapi.Explain(err)
 	for _, service := range result.Services {
@@ -90,7 +89,7 @@ func whose(result fleet.Result, err error) string {
 }
 
 // tellGitHub comes first, since a cancelled job has only seconds.
-func (in *invocation) tellGitHub(result fleet.Result) {
+func (in *invocation) tellGitHub(result step.Result) {
 	var revisions, serving, deployments []string
 	for _, service := range result.Services {
 		revisions, serving = append(revisions, service.Requested), append(serving, service.Serving)
@@ -102,7 +101,7 @@ func (in *invocation) tellGitHub(result fleet.Result) {
 }
 
 // imagesOutput is JSON, for a workflow's fromJSON: by service and container, the image with its digest.
-func imagesOutput(result fleet.Result) report.Output {
+func imagesOutput(result step.Result) report.Output {
 	all := map[string]map[string]string{}
 	for _, service := range result.Services {
 		all[service.Service] = map[string]string{}
@@ -132,18 +131,18 @@ func distinct(values []string) []string {
 }
 
 // refusal is the result of a release that err ended before it could be planned.
-func (in *invocation) refusal(err error) fleet.Result {
-	result := fleet.Result{
-		Outcome: deploy.NotStarted, Reason: awsapi.Explain(err),
-		Services: []fleet.Service{}, Schedules: []fleet.ScheduleResult{}, Steps: []step.Record{}, Errors: []error{err},
-	}
-	if isInvalid(err) {
-		result.Outcome, err = deploy.Invalid, invalid.Mark(err)
-	}
+func (in *invocation) refusal(err error) step.Result {
+	var set deploy.Set
 	if in.config != nil {
 		for _, service := range in.config.Selected {
-			result.Services = append(result.Services, fleet.Service{Result: deploy.Refused(in.target(service), err), Images: []fleet.Image{}})
+			set.Services = append(set.Services, deploy.Request{Target: in.target(service)})
 		}
 	}
-	return result
+	refused := err
+	if isInvalid(err) {
+		refused = invalid.Mark(err)
+	}
+	result := set.Refused(in.command.verb, refused)
+	result.Reason, result.Errors = awsapi.Explain(err), []error{err}
+	return step.Result{SetResult: result, Steps: []step.Record{}}
 }

@@ -60,10 +60,11 @@ var (
 
 	timeoutFlag        = &flag{name: "timeout", value: "DURATION", usage: "the limit on the rollout, as 15m or seconds (default: 15m plus planned waits)"}
 	untilFlag          = &flag{name: "until", value: "serving|stable|finished", usage: "when the release counts as done (default: stable)"}
-	watchFlag          = &flag{name: "watch", value: "DURATION", usage: "keep judging for this long after the rollout"}
+	watchFlag          = &flag{name: "watch", value: "DURATION", usage: "the least time to keep judging after the rollout; 0 waits for no check that was not asked for"}
 	maxFailedTasksFlag = &flag{name: "max-failed-tasks", value: "N", usage: "failed tasks that fail the release; 0 leaves it to AWS (default: 3)"}
 	alarmFlag          = &flag{name: "alarm", value: "NAME", repeats: true, usage: "a CloudWatch alarm that fails the release if it begins to ring"}
-	judge5xxFlag       = &flag{name: "judge-5xx", usage: "fail the release if it answers more requests with 5xx than the old one did"}
+	judge5xxFlag       = &flag{name: "judge-5xx", usage: "insist on the verdict on errors: the full 8 minutes, which dependants wait for"}
+	warnOnlyFlag       = &flag{name: "warn-only", value: "errors|latency|alarms|monitors", repeats: true, usage: "report this check, but never fail on it"}
 	onInterruptFlag    = &flag{name: "on-interrupt", value: "revert|detach", usage: "what a signal does to the rollout (default: revert)"}
 	onFailureFlag      = &flag{name: "on-failure", value: "revert-all|revert-failed", usage: "what to revert when one of several services fails (default: revert-all)"}
 	noRollbackFlag     = &flag{name: "no-rollback", usage: "leave a failed rollout in place"}
@@ -89,5 +90,5 @@ var (
 	renderFlags = []*flag{templateFlag, literalFlag, baseFlag, containerFlag, imageFlag, imageFromFlag, ssmPathFlag, setEnvFlag, setEnvFileFlag, unsetEnvFlag}
 	policyFlags = []*flag{timeoutFlag, untilFlag, watchFlag, maxFailedTasksFlag}
 	// judgingFlags suit the commands that judge a release. Only those read the config's monitors.
-	judgingFlags = []*flag{alarmFlag, judge5xxFlag}
+	judgingFlags = []*flag{alarmFlag, judge5xxFlag, warnOnlyFlag}
 )

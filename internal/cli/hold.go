@@ -5,18 +5,19 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
+	"github.com/ecsdeploy/ecsdeploy/internal/holds"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
+	"github.com/ecsdeploy/ecsdeploy/internal/service"
 )
 
 var (
@@ -26,14 +27,7 @@ var (
 	overrideHoldFlag = &flag{name: "override-hold", typedOnly: true, usage: "release in spite of a hold, which stays"}
 )
 
-const (
-	// holdPatience is how long a way back waits for its holds. Any that take longer are placed beside it.
-	holdPatience = 3 * time.Second
-	// holdTimeout bounds the placing of one hold, which may queue behind the others at three a second.
-	holdTimeout = 20 * time.Second
-
-	whoMissesAHold = "a pipeline will not see a hold if it runs an older ecsdeploy, or may not read " + store.Root + " in Parameter Store"
-)
+const whoMissesAHold = "a pipeline will not see a hold if it may not read " + store.Root + " in Parameter Store"
 
 func holdCommand() *command {
 	return &command{
@@ -59,7 +53,7 @@ func unholdCommand() *command {
 }
 
 func runHold(ctx context.Context, in *invocation) error {
-	hold := store.Hold{Since: store.Now(), Reason: in.reason()}
+	hold := store.Hold{Since: store.Now(), Person: in.env.person(), Reason: reasonOf(in)}
 	if hold.Reason == "" {
 		return invalid.Errorf("hold needs --reason, for whoever finds their release stopped")
 	}
@@ -70,53 +64,52 @@ func runHold(ctx context.Context, in *invocation) error {
 		}
 		hold.Until = hold.Since.Add(length)
 	}
-	return in.changeHolds(ctx, &hold)
-}
-
-func runUnhold(ctx context.Context, in *invocation) error { return in.changeHolds(ctx, nil) }
-
-// changeHolds gives each selected service the hold, or with nil takes its hold away.
-func (in *invocation) changeHolds(ctx context.Context, hold *store.Hold) error {
-	services, err := in.services()
-	if err = cmp.Or(err, in.refuseDryRun()); err != nil {
-		return err
-	}
-	var targets []deploy.Target
-	for _, service := range services {
-		targets = append(targets, in.target(service))
-	}
-	changes, err := in.setHolds(ctx, targets, hold)
+	h, err := newHolder(ctx, in)
 	if err != nil {
 		return err
 	}
-	failure := logAnswers(in, changes)
-	return cmp.Or(in.print(map[string]any{"services": changes}, func(w io.Writer) {
-		for _, change := range changes {
-			if change.Error == "" {
-				fmt.Fprintln(w, cellText(change.String()))
-			}
-		}
-	}), failure)
+	hold.By = in.callerSoon(ctx)
+	changes := holds.Place(ctx, h.session, h.targets, hold, nil)
+	if slices.ContainsFunc(changes, func(change holds.Change) bool { return change.Hold != nil }) {
+		in.log.Note(whoMissesAHold)
+	}
+	return h.report(changes, nil)
 }
 
-func (in *invocation) setHolds(ctx context.Context, targets []deploy.Target, hold *store.Hold) ([]holdChange, error) {
+func runUnhold(ctx context.Context, in *invocation) error {
+	h, err := newHolder(ctx, in)
+	if err != nil {
+		return err
+	}
+	var listed []store.Service
+	for _, s := range in.config.Services {
+		listed = append(listed, store.Service{Cluster: awsapi.ShortName(s.Cluster), Name: awsapi.ShortName(s.Name)})
+	}
+	changes := holds.Lift(ctx, h.session, h.targets, in.callerSoon(ctx))
+	return h.report(changes, holds.StillHeld(ctx, h.session, changes, listed))
+}
+
+// holder is a run of hold or unhold.
+type holder struct {
+	*invocation
+	session session.Session
+	targets []controller.Target
+}
+
+func newHolder(ctx context.Context, in *invocation) (*holder, error) {
+	services, err := in.services()
+	if err = cmp.Or(err, in.refuseDryRun()); err != nil {
+		return nil, err
+	}
 	inspector, err := in.inspector(ctx)
 	if err != nil {
 		return nil, err
 	}
-	by := in.callerSoon(ctx)
-	if hold != nil {
-		hold.By = by
+	h := &holder{invocation: in, session: inspector.Session}
+	for _, s := range services {
+		h.targets = append(h.targets, service.Locate(in.target(s)))
 	}
-	changes := inspect.Each(targets, func(target deploy.Target) holdChange {
-		ctx, cancel := context.WithTimeout(ctx, holdTimeout)
-		defer cancel()
-		return setHold(ctx, inspector, target, hold, by)
-	})
-	if slices.ContainsFunc(changes, func(change holdChange) bool { return change.Hold != nil }) {
-		in.log.Note(whoMissesAHold)
-	}
-	return changes, nil
+	return h, nil
 }
 
 // holdChange is what became of one service's hold.
@@ -127,89 +120,42 @@ type holdChange struct {
 	Ended *store.Hold `json:"ended,omitempty"`
 }
 
-func setHold(ctx context.Context, inspector *inspect.Inspector, target deploy.Target, hold *store.Hold, by string) holdChange {
-	service := storedAs(target)
-	change := holdChange{Answer: inspect.Answer{Cluster: awsapi.ShortName(service.Cluster), Service: awsapi.ShortName(service.Name)}}
-	err := inspector.Confirm(ctx, target) // a hold under a mistyped name would stop nothing
-	if err == nil {
-		change.Ended, _ = inspector.Store().Hold(awsapi.Optional(ctx), service) // only to tell of it
-		if hold != nil {
-			err = inspector.Store().PutHold(ctx, service, *hold)
-		} else {
-			err = inspector.Store().LiftHold(ctx, service, by)
-		}
-	}
-	if change.Hold = hold; err != nil {
-		change.Hold, change.Ended, change.Error = nil, nil, awsapi.Explain(err)
-	}
-	return change
-}
-
-func (c holdChange) String() string {
-	switch {
-	case c.Hold == nil && c.Ended == nil:
-		return c.Name() + " is not held"
-	case c.Hold == nil:
-		return c.Name() + " is no longer held. It was held " + c.Ended.String()
-	case c.Ended == nil:
-		return c.Name() + " is held " + c.Hold.String()
-	}
-	return c.Name() + " is held " + strings.TrimSuffix(c.Hold.String(), ".") + ". This replaces the hold " + c.Ended.String()
-}
-
-// unholdCommands gives the commands that end these holds, one for each cluster.
-func unholdCommands(region string, changes []holdChange) (commands []string) {
-	services := map[string]string{}
+func answersOf(changes []holds.Change) []holdChange {
+	answers := []holdChange{}
 	for _, change := range changes {
-		if change.Hold != nil {
-			services[change.Cluster] += " --service " + change.Service
+		answer := holdChange{Answer: inspect.Answer{Cluster: change.Service.Cluster, Service: change.Service.Name}, Hold: change.Hold, Ended: change.Ended}
+		if change.Err != nil {
+			answer.Error = awsapi.Explain(change.Err)
 		}
+		answers = append(answers, answer)
 	}
-	for _, cluster := range slices.Sorted(maps.Keys(services)) {
-		commands = append(commands, "ecsdeploy unhold --region "+region+" --cluster "+cluster+services[cluster])
-	}
-	return commands
+	return answers
 }
 
-// holdingFirst runs a way back, after --hold has held its services. Nothing that goes wrong with a hold
-// keeps it from going back.
-func (in *invocation) holdingFirst(ctx context.Context, set fleet.Set, goBack func() fleet.Result) fleet.Result {
-	if !in.on(holdFlag) {
-		return goBack()
+// report also names the siblings that stay held.
+func (h *holder) report(changes, siblings []holds.Change) error {
+	answers := answersOf(changes)
+	failure := logAnswers(h.invocation, answers)
+	result := map[string]any{"services": answers}
+	if len(siblings) > 0 {
+		result["stillHeld"] = answersOf(siblings)
 	}
-	var targets []deploy.Target
-	for _, member := range set.Members {
-		targets = append(targets, member.Request.Target)
-	}
-	placed := make(chan struct{})
-	go func() {
-		defer close(placed)
-		hold := store.Hold{Since: store.Now(), Reason: cmp.Or(in.reason(), in.command.name+" --hold")}
-		changes, _ := in.setHolds(ctx, targets, &hold) // the way back has loaded the same AWS config
+	return cmp.Or(h.print(result, func(w io.Writer) {
 		for _, change := range changes {
-			if change.Error != "" {
-				in.warn(change.Name() + " is NOT held, so the next release will go ahead: " + change.Error)
-			} else {
-				in.log.Line("held", change.String())
+			if change.Err == nil {
+				fmt.Fprintln(w, cellText(change.String()))
 			}
 		}
-		for _, command := range unholdCommands(in.aws.config.Region, changes) {
-			in.log.Note("to allow releases again: " + command)
+		for _, sibling := range siblings {
+			fmt.Fprintln(w, cellText(sibling.Service.String()+" stays held "+sibling.Hold.String()))
 		}
-	}()
-	select {
-	case <-placed:
-	case <-time.After(holdPatience):
-	}
-	defer func() { <-placed }()
-	return goBack()
+		for _, command := range holds.UnholdCommands(h.session, siblings) {
+			fmt.Fprintln(w, "To end those holds too: "+command)
+		}
+	}), failure)
 }
 
-// reason gives --reason as it may be stored: on one line, and with no secret.
-func (in *invocation) reason() string {
+// reasonOf gives --reason on one line, and with no secret.
+func reasonOf(in *invocation) string {
 	return strings.Join(strings.Fields(in.log.Hide(in.text(reasonFlag))), " ")
-}
-
-func storedAs(target deploy.Target) store.Service {
-	return store.Service{Cluster: target.Cluster, Name: target.Service}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,7 +32,8 @@ func iamPolicyCommand() *command {
 		examples: []string{"ecsdeploy iam-policy --cluster shop --service web --template taskdef.json --ssm-path /shop/prod/web"},
 		flags: slices.Concat(targetFlags, []*flag{roleFlag, essentialFlag, allowFlag}, renderFlags, []*flag{revisionFlag},
 			judgingFlags, groupFlags, []*flag{appSpecFlag, deploymentConfigFlag}, commonFlags),
-		run: runIAMPolicy,
+		describesConfig: true,
+		run:             runIAMPolicy,
 	}
 }
 
@@ -121,15 +121,6 @@ func adviseSplit(in *invocation, size int, parts [][]string) {
 			in.warn(s.Name() + " moves with no service, so no part covers it; print its policy from a config that has only the schedules")
 		}
 	}
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // checkChoice refuses a value that the flag's help does not list.

@@ -35,7 +35,7 @@ type imageSource struct {
 // takeImages turns each image_from into the images that --image would give, so that nothing after
 // it knows the difference. If one source is refused, none is taken.
 func (in *invocation) takeImages(ctx context.Context) error {
-	if in.config == nil || in.command.name == "iam-policy" { // a role may want its policy before it can read the source
+	if in.config == nil || in.command.describesConfig {
 		return nil
 	}
 	sources, err := in.imageSources(ctx)
@@ -125,7 +125,7 @@ func (in *invocation) sourceEnvironment(ctx context.Context, name string) (*sour
 	if err != nil {
 		return nil, fmt.Errorf("--image-from %s: %w", name, err)
 	}
-	return &sourceEnvironment{loaded, inspect.New(inRole(cfg, loaded.AssumeRole))}, nil
+	return &sourceEnvironment{loaded, inspect.New(inRole(cfg, loaded.AssumeRole), "")}, nil
 }
 
 func (in *invocation) checkImageSource(source imageSource) error {

@@ -23,7 +23,7 @@ func (in *invocation) inspector(ctx context.Context) (*inspect.Inspector, error)
 	if err != nil {
 		return nil, err
 	}
-	in.inspects.once.Do(func() { in.inspects.inspector = inspect.New(cfg) })
+	in.inspects.once.Do(func() { in.inspects.inspector = inspect.New(cfg, commandFlags(in)) })
 	return in.inspects.inspector, nil
 }
 

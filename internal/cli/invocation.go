@@ -125,7 +125,7 @@ func (in *invocation) loadConfig() error {
 func (in *invocation) configOptions() config.Options {
 	opts := config.Options{
 		Dir: in.env.Dir, File: in.text(configFlag), Environment: in.text(envFlag),
-		Vars: in.pairs(varFlag), LookupEnv: in.env.LookupEnv, ReadURL: in.readURL, Renders: in.needsTemplate(), Notifies: in.changesServices(),
+		Vars: in.pairs(varFlag), LookupEnv: in.env.LookupEnv, ReadURL: in.readURL, Renders: in.needsTemplate(), Notifies: in.command.verb != "",
 		Judges: in.given[alarmFlag.name] != nil, Version: in.env.Version, OnWrongVersion: in.command.onWrongVersion(),
 	}
 	// Variables come first, so that a typed flag displaces those that it excludes.

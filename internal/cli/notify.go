@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/notify"
 	"github.com/ecsdeploy/ecsdeploy/internal/report"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 // allowance is the time for something that a command can do without.
@@ -46,84 +46,39 @@ func (in *invocation) within(allowed allowance) (context.Context, context.Cancel
 	return ctx, cancel
 }
 
-// abandoned reports whether the second signal has come.
-func (in *invocation) abandoned() bool {
-	select {
-	case <-in.env.Abandon:
-		return true
-	default:
-		return false
-	}
-}
-
-// goesBack reports whether the command undoes a release, which nothing optional may then hinder.
-func (in *invocation) goesBack() bool {
-	return in.command.name == "rollback" || in.command.name == "abort"
-}
-
-// changesServices is true of every command whose result is a release's, but wait.
-func (in *invocation) changesServices() bool { return in.command.releases && in.command.name != "wait" }
-
-// checkNotify refuses a release whose messages could not be sent.
+// checkNotify refuses a release whose messages could not be sent. That never hinders a way back, or a wait.
 func (in *invocation) checkNotify() error {
-	problems := in.config.NotifyProblems
-	if len(problems) == 0 || in.config.DryRun {
-		return nil
-	}
-	if !in.goesBack() {
-		return &config.Error{Problems: problems}
-	}
-	for _, problem := range problems {
-		problem.Message = "this message will not be sent: " + problem.Message
-		in.log.Warn(problem)
+	if verb := in.command.verb; len(in.config.NotifyProblems) > 0 && !in.config.DryRun && verb.Changes() && !verb.GoesBack() {
+		return &config.Error{Problems: in.config.NotifyProblems}
 	}
 	return nil
 }
 
-// announce tells of a result beyond this run, in ten seconds at most.
-func (in *invocation) announce(result fleet.Result) {
-	if in.config == nil || in.config.DryRun || !in.changesServices() {
+// notify sends the one message of a release, in ten seconds at most. A failure is only a warning.
+func (in *invocation) notify(result step.Result) {
+	if in.config == nil || in.config.DryRun || result.News == plain.NoNews {
+		return
+	}
+	for _, problem := range in.config.NotifyProblems {
+		problem.Message = "this message will not be sent: " + problem.Message
+		in.log.Warn(problem)
+	}
+	var destinations []notify.Destination
+	for _, n := range in.config.Notify {
+		if result.News.IsDue(cmp.Or(n.When, "always")) {
+			destinations = append(destinations, destinationOf(n))
+		}
+	}
+	if len(destinations) == 0 {
 		return
 	}
 	ctx, cancel := in.within(toTell)
 	defer cancel()
-	var journal sync.WaitGroup
-	journal.Go(func() { in.journal(result) })
-	in.notify(ctx, result)
-	journal.Wait()
-}
-
-// notify sends the one message of a release. A failure is only a warning.
-func (in *invocation) notify(ctx context.Context, result fleet.Result) {
-	destinations := in.destinations(result.Outcome)
-	if len(destinations) == 0 {
-		return
-	}
 	for _, err := range (notify.Sender{Encode: in.log.JSON}).Send(ctx, in.message(result), destinations) {
 		if err != nil {
 			in.warn(err.Error())
 		}
 	}
-}
-
-// destinations follows the rules of the after steps, but that its default is always.
-func (in *invocation) destinations(outcome deploy.Outcome) (all []notify.Destination) {
-	switch {
-	case outcome == deploy.Invalid:
-		return nil
-	case outcome == deploy.Unchanged && in.command.name != "deploy": // an earlier command did the work, and told of it
-		return nil
-	case outcome == deploy.Started && in.config.Pause && !in.goesBack(): // promote or abort will tell
-		return nil
-	}
-	failed := !outcome.OK() || in.command.name == "abort"
-	due := map[string]bool{"": true, "always": true, "failure": failed, "success": !failed && outcome != deploy.Started}
-	for _, n := range in.config.Notify {
-		if due[n.When] {
-			all = append(all, destinationOf(n))
-		}
-	}
-	return all
 }
 
 func destinationOf(n config.Notification) notify.Destination {
@@ -137,7 +92,7 @@ func destinationOf(n config.Notification) notify.Destination {
 	return notify.NewRelic(url, string(n.NewRelic.Key), string(n.NewRelic.Entity))
 }
 
-func (in *invocation) message(result fleet.Result) notify.Message {
+func (in *invocation) message(result step.Result) notify.Message {
 	ctx, cancel := in.within(toLookUp)
 	defer cancel()
 	caller := make(chan string, 1)
@@ -153,24 +108,29 @@ func (in *invocation) message(result fleet.Result) notify.Message {
 	for _, s := range result.Services {
 		m.Account = cmp.Or(awsapi.Account(s.Requested), m.Account)
 	}
-	m.Images, m.Commit = contentOf(inspect.Each(result.Services, func(s fleet.Service) *taskdef.Input { return in.definitionOf(ctx, result, s.Result) }))
+	m.Images, m.Commit = contentOf(inspect.Each(result.Releases, func(r deploy.Release) *taskdef.Input {
+		if r.Definition != nil {
+			return r.Definition
+		}
+		return in.registered(ctx, r.Requested)
+	}))
 	commit, buildURL := in.build()
-	if m.BuildURL = buildURL; in.command.name == "deploy" { // another command's checkout is not what it put into service
+	if m.BuildURL = buildURL; result.Verb.BringsContent() { // another command's checkout is not what it put into service
 		m.Commit = cmp.Or(m.Commit, commit)
 	}
 	m.Marker = notify.Marker{Images: m.Images, Commit: m.Commit, Time: in.log.First(deploy.EventStarted, deploy.EventAttached, deploy.EventReverting)}
 	if result.Outcome == deploy.Reverted {
 		m.Marker.Time = in.log.First(deploy.EventFailed, deploy.EventReverting)
-		m.Marker.Images, m.Marker.Commit = contentOf(inspect.Each(result.Services, func(s fleet.Service) *taskdef.Input { return in.registered(ctx, s.Serving) }))
+		m.Marker.Images, m.Marker.Commit = contentOf(inspect.Each(result.Services, func(s deploy.Result) *taskdef.Input { return in.registered(ctx, s.Serving) }))
 	}
-	m.By, m.Note = <-caller, in.reason()
+	m.By, m.Note = <-caller, reasonOf(in)
 	in.log.KeepNames(m)
 	in.log.Keep(m.Marker.Images...)
 	return m
 }
 
 // cleaned masks a result's reasons, before a message is cut to length and half a secret is left.
-func cleaned(secrets *report.Secrets, result fleet.Result) fleet.Result {
+func cleaned(secrets *report.Secrets, result step.Result) step.Result {
 	result.Reason, result.Services = secrets.Clean(result.Reason), slices.Clone(result.Services)
 	for i, s := range result.Services {
 		result.Services[i].Reason, result.Services[i].Summary = secrets.Clean(s.Reason), secrets.Clean(s.Summary)
@@ -190,16 +150,6 @@ func contentOf(definitions []*taskdef.Input) (images []string, commit string) {
 		commit = commits[0]
 	}
 	return append([]string{}, distinct(images)...), commit
-}
-
-// definitionOf gives what a command was to put into a service, or nil if that cannot be had.
-func (in *invocation) definitionOf(ctx context.Context, result fleet.Result, service deploy.Result) *taskdef.Input {
-	for _, plan := range result.Plans {
-		if plan != nil && plan.Service == service.Service && plan.Definition != nil {
-			return plan.Definition
-		}
-	}
-	return in.registered(ctx, service.Requested)
 }
 
 // registered reads a revision's definition, and gives nil if it cannot.

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
 func registerCommand() *command {
@@ -51,7 +50,7 @@ func runRegister(ctx context.Context, in *invocation) error {
 	if err := in.pinSchedules(ctx, deployer, plans...); err != nil {
 		return err
 	}
-	if err := registerEach(ctx, deployer, plans); err != nil {
+	if err := deployer.Register(ctx, plans...); err != nil {
 		return err
 	}
 
@@ -82,28 +81,9 @@ func (in *invocation) planRegistration(ctx context.Context, deployer *deploy.Dep
 	var planning sync.WaitGroup
 	for i, s := range services {
 		request := deploy.Request{Target: in.target(s), Render: in.renderer(s, new(string))}
-		request.Commit, request.BuildURL = in.build()
+		request.Commit, request.BuildURL = buildOf(in, s)
 		planning.Go(func() { plans[i], errs[i] = deployer.Plan(ctx, request) })
 	}
 	planning.Wait()
 	return plans, errors.Join(errs...)
-}
-
-// registerEach registers one revision for each definition that differs.
-func registerEach(ctx context.Context, deployer *deploy.Deployer, plans []*deploy.Plan) error {
-	var order []string
-	sharing := map[string][]*deploy.Plan{}
-	for _, plan := range plans {
-		encoded, err := taskdef.Marshal(plan.Definition)
-		if err != nil {
-			return err
-		}
-		order, sharing[string(encoded)] = append(order, string(encoded)), append(sharing[string(encoded)], plan)
-	}
-	for _, definition := range order {
-		if err := deployer.Register(ctx, sharing[definition]...); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 const deployWeb = "deploy --cluster shop --service web --template web.json"
@@ -41,7 +41,7 @@ func TestEachOutcomeHasItsExitCodeAndOneObject(t *testing.T) {
 					rival := w.Cloud.Register(sim.Definition{Family: "rival"})
 					w.Cloud.After(time.Minute, func() { _, _ = w.Web.Deploy(rival) })
 				}
-				result := simtest.Decode[fleet.Result](w.Run(deployWeb + " " + c.flags + " --output json").Exits(c.code))
+				result := simtest.Decode[step.Result](w.Run(deployWeb + " " + c.flags + " --output json").Exits(c.code))
 				if result.Outcome != c.outcome || (result.Reason == "") != (c.code == 0) || result.Services == nil || result.Steps == nil {
 					w.Errorf("got %+v", result)
 				}

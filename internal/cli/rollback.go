@@ -2,13 +2,15 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
+	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 var (
@@ -20,7 +22,7 @@ var (
 
 func rollbackCommand() *command {
 	return &command{
-		name: "rollback", releases: true,
+		name: "rollback", verb: plain.VerbRollback,
 		summary: "undo the last release",
 		details: "It needs no template, and exits with 0 when its target serves. It is safe to repeat: once the last\n" +
 			"release is undone it changes nothing, unless --again is given.",
@@ -35,67 +37,71 @@ func rollbackCommand() *command {
 }
 
 func runRollback(ctx context.Context, in *invocation) error {
-	opts, err := in.rollbackOptions(ctx)
+	options, err := rollbackOptions(ctx, in)
 	if err != nil {
 		return err
 	}
-	set, err := in.withSchedules(nil)
+	r, err := newReleaser(ctx, in, true, nil)
 	if err != nil {
 		return err
-	}
-	f, err := in.fleet(ctx)
-	if err != nil {
-		return err
-	}
-	if in.on(wholeReleaseFlag) {
-		ctx, set = f.WholeRelease(ctx, set, &opts)
-		in.log.Follow(set.Names()...)
 	}
 	if in.config.DryRun {
-		return in.printRollback(ctx, f, set, opts)
+		return r.printRollback(r.deployer.PlanRollback(ctx, r.set, options))
 	}
-	return in.finish(in.holdingFirst(ctx, set, func() fleet.Result { return f.Rollback(ctx, set, opts) }))
+	return r.end(ctx, r.deployer.RollBack(ctx, r.set, options))
 }
 
-func (in *invocation) rollbackOptions(ctx context.Context) (fleet.RollbackOptions, error) {
-	opts := fleet.RollbackOptions{To: in.text(toFlag), Again: in.on(againFlag), Yes: in.on(foreignFlag)}
-	if !opts.Yes && in.env.Terminal.Stdin && in.env.Terminal.Stderr && in.env.Getenv("CI") == "" && in.env.Getenv("JENKINS_URL") == "" {
-		opts.Yes = true // the question takes the place of the refusal
-		opts.Confirm = func(doubt string) bool { return in.confirm(ctx, doubt+". Go there all the same?") }
+func rollbackOptions(ctx context.Context, in *invocation) (deploy.RollbackOptions, error) {
+	// Where a person can be asked, the question takes the place of the refusal.
+	asks := !in.on(foreignFlag) && in.env.Terminal.Stdin && in.env.Terminal.Stderr && in.env.Getenv("CI") == "" && in.env.Getenv("JENKINS_URL") == ""
+	options := deploy.RollbackOptions{
+		To: in.text(toFlag), Again: in.on(againFlag), WholeRelease: in.on(wholeReleaseFlag), Yes: asks || in.on(foreignFlag), Hold: in.on(holdFlag),
 	}
-	namesRevision := taskdef.Revision(opts.To) != 0
+	options.Confirm = func(plan *deploy.RollbackPlan) error {
+		in.log.Follow(namesOf(plan)...)
+		for _, way := range plan.Services {
+			if doubt := way.Doubt; asks && doubt != "" && !in.confirm(ctx, way.Service+": "+doubt+". Go there all the same?") {
+				return errors.New("not confirmed, so nothing was changed: " + doubt)
+			}
+		}
+		return nil
+	}
 	switch {
-	case opts.To != "" && opts.Again:
-		return opts, invalid.Errorf("--to names the target, so it excludes --again")
-	case opts.To != "" && in.on(wholeReleaseFlag):
-		return opts, invalid.Errorf("--whole-release takes each service to its own previous release, so it excludes --to")
-	case in.config.OnlySchedules() && (in.on(wholeReleaseFlag) || in.on(holdFlag)):
-		return opts, invalid.Errorf("--whole-release and --hold act on services, and %s has only schedules", in.configName())
-	case namesRevision && !in.config.Shared() && len(in.config.Selected) > 1:
-		return opts, invalid.Errorf("--to names one service's revision; choose that service with --service: %s", strings.Join(in.serviceNames(), ", "))
+	case options.To != "" && options.Again:
+		return options, invalid.Errorf("--to names the target, so it excludes --again")
+	case options.To != "" && options.WholeRelease:
+		return options, invalid.Errorf("--whole-release takes each service to its own previous release, so it excludes --to")
+	case in.config.OnlySchedules() && (options.WholeRelease || options.Hold):
+		return options, invalid.Errorf("--whole-release and --hold act on services, and %s has only schedules", in.configName())
+	case taskdef.Revision(options.To) != 0 && !in.config.Shared() && len(in.config.Selected) > 1:
+		return options, invalid.Errorf("--to names one service's revision; choose that service with --service: %s", strings.Join(in.serviceNames(), ", "))
 	}
-	return opts, nil
+	return options, nil
 }
 
-func (in *invocation) printRollback(ctx context.Context, f *fleet.Fleet, set fleet.Set, opts fleet.RollbackOptions) error {
-	choices, moves, refusal := f.Choose(ctx, set, opts)
-	if refusal != nil {
-		return in.finish(*refusal)
+func namesOf(plan *deploy.RollbackPlan) (names []string) {
+	for _, way := range plan.Services {
+		names = append(names, way.Service)
 	}
-	services := make([]plannedService, len(choices))
-	for i, choice := range choices {
-		target := set.Members[i].Request.Target
-		services[i] = plannedService{
-			Cluster: awsapi.ShortName(target.Cluster), Service: awsapi.ShortName(target.Service),
-			Serving: choice.Serving, Requested: choice.Revision, Actions: choice.Why, Warnings: choice.Warnings,
-		}
-		if choice.LeftAlone != "" {
-			services[i].Requested, services[i].Actions, services[i].Warnings = "", []string{choice.LeftAlone}, nil
-		}
+	return names
+}
+
+func (r *releaser) printRollback(plan *deploy.RollbackPlan) error {
+	if r.log.Follow(namesOf(plan)...); plan.Refusal != nil {
+		return r.finish(step.Result{SetResult: *plan.Refusal, Steps: []step.Record{}})
+	}
+	for _, warning := range plan.Warnings {
+		r.warn(warning)
+	}
+	services := []plannedService{}
+	for _, way := range plan.Services {
+		services = append(services, plannedService{
+			Cluster: way.Cluster, Service: way.Service, Serving: way.Serving, Requested: way.Revision, Actions: way.Why, Warnings: way.Warnings,
+		})
 	}
 	var first []string
-	if in.on(holdFlag) {
-		first = []string{"first, hold releases of " + strings.Join(set.Names(), ", ")}
+	if r.on(holdFlag) {
+		first = []string{"first, hold releases of " + strings.Join(namesOf(plan), ", ")}
 	}
-	return in.printDryRun(services, append(first, moves...), nil)
+	return r.printDryRun(services, append(first, plan.Schedules...), nil)
 }

@@ -123,7 +123,7 @@ func (in *invocation) prepareJob(ctx context.Context, job *step.Job) (*awsapi.Cl
 func (in *invocation) jobRequest(s config.Service, container *string) (deploy.Request, error) {
 	request := deploy.Request{Target: in.target(s)}
 	request.Commit, request.BuildURL = in.build()
-	changes := slices.ContainsFunc([]*flag{templateFlag, baseFlag, revisionFlag, imageFlag, imageFromFlag, ssmPathFlag, setEnvFlag}, func(f *flag) bool { return in.text(f) != "" })
+	changes := slices.ContainsFunc([]*flag{templateFlag, baseFlag, revisionFlag, imageFlag, imageFromFlag, ssmPathFlag, setEnvFlag, setEnvFileFlag}, func(f *flag) bool { return in.text(f) != "" })
 	switch {
 	case in.on(servingFlag) && changes:
 		return request, invalid.Errorf("--serving runs the revision that serves as it is, so it takes no flag that names or changes another")

@@ -10,16 +10,26 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
-	"github.com/ecsdeploy/ecsdeploy/internal/step"
+	"github.com/ecsdeploy/ecsdeploy/internal/schedules"
 )
 
 // This file turns the config's schedules into what each command needs of them.
+
+// schedules gives all of them, with those that --service leaves out marked.
+func (in *invocation) schedules() (all []deploy.Schedule) {
+	for _, s := range in.config.Schedules {
+		all = append(all, scheduleOf(in, s))
+	}
+	return all
+}
 
 // entries gives those that this run acts on, or else those that --service leaves out.
 func (in *invocation) entries(selected bool) (entries []schedule.Entry) {
@@ -32,45 +42,38 @@ func (in *invocation) entries(selected bool) (entries []schedule.Entry) {
 }
 
 func (in *invocation) entryOf(s config.Schedule) schedule.Entry {
-	entry := schedule.Entry{Ref: schedule.NewRef(schedule.Rule, s.Rule), Cluster: s.Cluster, Account: string(in.config.Account), Service: s.Service, Own: s.Own}
-	if s.Rule == "" {
-		entry.Ref = schedule.NewRef(schedule.Schedule, s.Schedule)
+	return schedules.EntryOf(scheduleOf(in, s))
+}
+
+func scheduleOf(in *invocation, s config.Schedule) deploy.Schedule {
+	one := deploy.Schedule{
+		Rule: s.Rule, Schedule: s.Schedule, Cluster: s.Cluster, Account: string(in.config.Account), Service: s.Service,
+		Own: s.Own, Revision: s.Release.Revision, Unselected: !s.Selected,
 	}
-	if entry.Revision = s.Release.Revision; s.Own && entry.Revision == "" && in.needsTemplate() {
-		entry.Render = func(ctx context.Context, holder schedule.Holder, running string) (*taskdef.Input, error) {
-			return in.renderSchedule(ctx, s, holder, running)
+	if s.Own && one.Revision == "" && in.needsTemplate() {
+		one.Render = func(ctx context.Context, service *taskdef.Input, running string) (*taskdef.Input, error) {
+			return renderSchedule(ctx, in, s, service, running)
 		}
 	}
-	return entry
+	return one
 }
 
 // renderSchedule gives an entry's own definition. One that moves with a service gets that service's images.
-func (in *invocation) renderSchedule(ctx context.Context, s config.Schedule, holder schedule.Holder, running string) (*taskdef.Input, error) {
+func renderSchedule(ctx context.Context, in *invocation, s config.Schedule, service *taskdef.Input, running string) (*taskdef.Input, error) {
 	own, serving := config.Service{Release: s.Release}, func(context.Context) (string, error) { return running, nil }
 	rendered, err := in.render(ctx, own, serving)
-	shares := s.Service != "" && holder.Definition != nil
+	shares := s.Service != "" && service != nil
 	if isInvalid(err) && shares {
-		own.Image = []string{step.AppImage(holder.Definition, holder.App)}
+		own.Image = []string{revision.AppImage(service)}
 		rendered, err = in.render(ctx, own, serving)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if shares {
-		holder.ShareImages(rendered.Input)
+		schedule.ShareImages(rendered.Input, service)
 	}
 	return rendered.Input, nil
-}
-
-// withSchedules gives a set the config's schedules. A config with no service has a set of them alone.
-func (in *invocation) withSchedules(complete func(config.Service, *fleet.Member) error) (set fleet.Set, err error) {
-	if in.config.OnlySchedules() {
-		set = fleet.Set{Members: []fleet.Member{in.member(config.Service{})}, Steps: in.steps(in.config.Steps)}
-	} else if set, err = in.set(complete); err != nil {
-		return set, err
-	}
-	set.Schedules, set.Unselected = in.entries(true), in.entries(false)
-	return set, nil
 }
 
 // servicesOrNone is services for a command that also works on a config with only schedules.
@@ -83,14 +86,24 @@ func (in *invocation) servicesOrNone() ([]config.Service, error) {
 
 // pinSchedules keeps the config's schedules off revisions that are registered without being released.
 func (in *invocation) pinSchedules(ctx context.Context, deployer *deploy.Deployer, plans ...*deploy.Plan) error {
-	return fleet.New(deployer, fleet.Options{OnEvent: in.log.Event}).Pin(ctx, slices.Concat(in.entries(true), in.entries(false)), plans...)
+	request := schedules.Request{
+		Session: session.New(awsapi.New(deployer.Config())), Entries: slices.Concat(in.entries(true), in.entries(false)), OnEvent: in.log.Event,
+	}
+	for _, plan := range plans {
+		request.Services = append(request.Services, schedules.Service{
+			Target: controller.Target{Cluster: plan.Cluster, Service: plan.Service}, Revision: plan.Requested, Serving: plan.Previous, Definition: plan.Definition,
+		})
+	}
+	return schedules.Pin(ctx, request)
 }
 
 // holderOf gives the candidate whose release an entry would move with.
 func holderOf(entry schedule.Entry, candidates []candidate) schedule.Holder {
 	for _, c := range candidates {
 		if awsapi.ShortName(c.Name) == entry.Service {
-			return schedule.Holder{Definition: c.definition, App: c.app}
+			named := *c.definition
+			revision.NameApp(&named, c.app)
+			return schedule.Holder{Revision: c.Revision, Definition: &named}
 		}
 	}
 	return schedule.Holder{}

@@ -26,11 +26,11 @@ func (in *invocation) urlReader(run context.Context) urlReader {
 			defer cancel()
 		}
 		return varfile.Read(ctx, request.URL, func(context.Context) (*awsapi.Clients, error) {
-			session := in.session(run, request.Access)
-			if session.err != nil {
-				return nil, session.err
+			access := in.access(run, request.Access)
+			if access.err != nil {
+				return nil, access.err
 			}
-			return awsapi.New(session.config), nil
+			return awsapi.New(access.config), nil
 		})
 	}
 }

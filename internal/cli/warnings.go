@@ -5,13 +5,13 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/report"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 // withWarnings gives the result with every warning that the run has logged. Where there is no service,
 // the scheduled tasks carry them.
-func withWarnings(in *invocation, result fleet.Result) fleet.Result {
+func withWarnings(in *invocation, result step.Result) step.Result {
 	result.Services, result.Schedules = slices.Clone(result.Services), slices.Clone(result.Schedules)
 	var ofSchedules []string
 	for _, s := range result.Schedules {

@@ -22,7 +22,7 @@ import (
 // revisions that a revert or rollback would return to. A role may want its policy before it can
 // read the service, so what stays unknown costs only a warning.
 func (s *Service) Discover(ctx context.Context, inspector *inspect.Inspector, target deploy.Target) (warnings []string, err error) {
-	s.assume(target, inspector.Clients().Region)
+	s.assume(target, inspector.Clients.Region)
 	unreadHistory, err := s.learn(ctx, inspector, target)
 	if unreadHistory != nil {
 		warnings = append(warnings, fmt.Sprintf("the policy may lack the roles of the release that a rollback of %s would go to: %s",
@@ -81,7 +81,7 @@ func (s *Service) learn(ctx context.Context, inspector *inspect.Inspector, targe
 		s.Definitions = append(s.Definitions, past.Definition(entry))
 	}
 	if s.Controller == CodeDeploy {
-		err = s.learnGroup(ctx, inspector.Clients(), past.Controller, target)
+		err = s.learnGroup(ctx, inspector.Clients, past.Controller, target)
 	}
 	return past.Incomplete, err
 }

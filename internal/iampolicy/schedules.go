@@ -21,8 +21,8 @@ func (g grants) findSchedules() {
 // DiscoverSchedule makes s stand for an entry of the config's schedules. What cannot be read costs a warning.
 func (s *Service) DiscoverSchedule(ctx context.Context, inspector *inspect.Inspector, entry schedule.Entry) (warning string) {
 	s.Schedule = &entry.Ref
-	s.assume(deploy.Target{Cluster: entry.Cluster, Account: entry.Account}, inspector.Clients().Region)
-	tasks, err := entry.Tasks(ctx, inspector.Clients())
+	s.assume(deploy.Target{Cluster: entry.Cluster, Account: entry.Account}, inspector.Clients.Region)
+	tasks, err := entry.Tasks(ctx, inspector.Clients)
 	if err != nil {
 		return fmt.Sprintf("the policy does not allow %s to be moved, since its role is unknown; print it again once that can be read: %s", entry.Ref, awsapi.Explain(err))
 	}

@@ -69,10 +69,10 @@ func lists(def *taskdef.Input, cluster, service string) bool {
 
 // apart gives nil for a release that is whole, wholly undone or still rolling out.
 func (in *Inspector) apart(ctx context.Context, released *revision.Revision, member controller.Target) (*Apart, error) {
-	if !siblings.MayBeApart(ctx, in.shared(), released) {
+	if !siblings.MayBeApart(ctx, in.Session, released) {
 		return nil, nil
 	}
-	survey := choose.Read(ctx, in.shared(), member)
+	survey := choose.Read(ctx, in.Session, member)
 	if err := survey.Services[0].Err; err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (in *Inspector) Check(ctx context.Context, checker *preflight.Checker, requ
 // CheckEntry looks for what would keep the release of holder from moving an entry, or its tasks from running.
 func (in *Inspector) CheckEntry(ctx context.Context, checker *preflight.Checker, entry schedule.Entry, holder schedule.Holder) Scheduled {
 	var check Check
-	moves, err := schedules.Preview(ctx, in.clients, entry, holder)
+	moves, err := schedules.Preview(ctx, in.Clients, entry, holder)
 	if err != nil {
 		check.add(preflight.Failed, entry.String(), "would be refused: %s", awsapi.Explain(err))
 		return Scheduled{Ref: entry.Ref, Findings: check.Findings}
@@ -178,7 +178,7 @@ func (in *Inspector) allHealthy(ctx context.Context, target deploy.Target) bool 
 		return false
 	}
 	serving, err := in.Revision(ctx, state.Serving)
-	return err == nil && evidence.AllHealthy(ctx, in.clients, state, serving.Definition)
+	return err == nil && evidence.AllHealthy(ctx, in.Clients, state, serving.Definition)
 }
 
 func (in *Inspector) checkController(ctx context.Context, c *Check, request deploy.Request, service *types.Service) (readable bool) {

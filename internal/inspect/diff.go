@@ -52,7 +52,7 @@ func (in *Inspector) Diff(ctx context.Context, target deploy.Target, def *taskde
 	diff.Changes = taskdef.Diff(serving.Definition, def)
 
 	released := cmp.Or(controller.TasksOf(state.Service, state.ServingID).Created, serving.Registered)
-	changed, err := preflight.ChangedSecrets(ctx, in.clients, serving.Definition, released)
+	changed, err := preflight.ChangedSecrets(ctx, in.Clients, serving.Definition, released)
 	if err != nil {
 		diff.warnf("a secret that has changed may go unnoticed: %s", awsapi.Explain(err))
 	}

@@ -67,9 +67,9 @@ func (in *Inspector) History(ctx context.Context, target deploy.Target) History 
 	var unread error
 	var reading sync.WaitGroup
 	reading.Go(func() {
-		journal, unread = in.store.Journal(ctx, store.Service{Cluster: target.Cluster, Name: target.Service}, records.All)
+		journal, unread = in.Store.Journal(ctx, store.Service{Cluster: target.Cluster, Name: target.Service}, records.All)
 	})
-	chosen := choose.Alone(ctx, in.shared(), choose.Request{Services: []controller.Target{anyAccount(target)}})
+	chosen := choose.Alone(ctx, in.Session, choose.Request{Services: []controller.Target{anyAccount(target)}})
 	reading.Wait()
 	if answer.Rollback = wayBack(chosen); chosen.Past == nil {
 		answer.fail(chosen.Err)

@@ -3,23 +3,9 @@ package inspect
 import (
 	"context"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 )
-
-func (in *Inspector) Store() *store.Store { return in.store }
-
-// Confirm gives an error unless the service exists, in the account that the target allows.
-func (in *Inspector) Confirm(ctx context.Context, target deploy.Target) error {
-	service, err := in.Service(ctx, target)
-	if err != nil {
-		return err
-	}
-	return awsapi.CheckAccount(aws.ToString(service.ServiceArn), target.Account)
-}
 
 // readHold begins to read a service's hold. The function that it gives waits for that, and warns in
 // the answer if the read failed.
@@ -28,7 +14,7 @@ func (in *Inspector) readHold(ctx context.Context, target deploy.Target) func(*A
 	failure := make(chan error, 1)
 	go func() {
 		var err error
-		hold, err = in.store.Hold(ctx, store.Service{Cluster: target.Cluster, Name: target.Service})
+		hold, err = in.Store.Hold(ctx, store.Service{Cluster: target.Cluster, Name: target.Service})
 		failure <- err
 	}()
 	return func(a *Answer) *store.Hold {

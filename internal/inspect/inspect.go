@@ -17,30 +17,26 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/siblings"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 )
 
 // Inspector may be asked about several services at once, and then shares their reads.
 type Inspector struct {
-	config    aws.Config
-	clients   *awsapi.Clients
-	services  *awsapi.Services
-	store     *store.Store
-	revisions *revision.Store
+	config aws.Config
+	session.Session
 	// releases holds, by ID, what has been learnt of whether a release has come apart.
 	releases sync.Map
 }
 
-func New(cfg aws.Config) *Inspector {
+// New takes the flags that end a printed command, as in session.Session.
+func New(cfg aws.Config, commandFlags string) *Inspector {
 	cfg = awsapi.Share(cfg)
-	clients := awsapi.New(cfg)
-	return &Inspector{config: cfg, clients: clients, services: awsapi.NewServices(clients), store: store.New(clients), revisions: revision.NewStore(clients)}
+	in := &Inspector{config: cfg, Session: session.New(awsapi.New(cfg))}
+	in.CommandFlags = commandFlags
+	return in
 }
-
-func (in *Inspector) Clients() *awsapi.Clients { return in.clients }
 
 // Each asks about all items side by side, and keeps their order.
 func Each[T, A any](items []T, ask func(T) A) []A {
@@ -97,7 +93,7 @@ func (a *Answer) noteAccount(service *types.Service, target deploy.Target) {
 
 // Open reads a service and finds how it is released.
 func (in *Inspector) Open(ctx context.Context, target deploy.Target) (controller.Controller, *controller.ServiceState, error) {
-	return controller.Open(ctx, in.clients, in.services, anyAccount(target))
+	return controller.Open(ctx, in.Clients, in.Services, anyAccount(target))
 }
 
 // anyAccount leaves the target's account out, since an answer about another account only draws a warning.
@@ -105,35 +101,31 @@ func anyAccount(target deploy.Target) controller.Target {
 	return controller.Target{Cluster: target.Cluster, Service: target.Service, Application: target.CodeDeployApplication, Group: target.CodeDeployGroup}
 }
 
-func (in *Inspector) shared() reads.Shared {
-	return reads.Shared{Clients: in.clients, Services: in.services, Revisions: in.revisions}
-}
-
 // Service reads a service alone, which works whatever its controller.
 func (in *Inspector) Service(ctx context.Context, target deploy.Target) (*types.Service, error) {
-	return in.services.Read(ctx, target.Cluster, target.Service, 0)
+	return in.Services.Read(ctx, target.Cluster, target.Service, 0)
 }
 
 // Revision reads a revision once. The result is shared, and must not be changed.
 func (in *Inspector) Revision(ctx context.Context, name string) (*revision.Revision, error) {
-	return in.revisions.Get(ctx, name)
+	return in.Revisions.Get(ctx, name)
 }
 
 // serviceARNs lists a cluster's services, in the order of their names.
 func (in *Inspector) serviceARNs(ctx context.Context, cluster string) ([]string, error) {
-	arns, err := siblings.InCluster(ctx, in.clients, cluster)
+	arns, err := siblings.InCluster(ctx, in.Clients, cluster)
 	slices.SortFunc(arns, func(a, b string) int { return strings.Compare(awsapi.ShortName(a), awsapi.ShortName(b)) })
 	return arns, err
 }
 
-// Services reads all of a cluster's, including any that still drain.
-func (in *Inspector) Services(ctx context.Context, cluster string) ([]types.Service, error) {
+// AllServices reads all of a cluster's, including any that still drain.
+func (in *Inspector) AllServices(ctx context.Context, cluster string) ([]types.Service, error) {
 	arns, err := in.serviceARNs(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
 	batches, err := All(slices.Collect(slices.Chunk(arns, 10)), func(batch []string) ([]types.Service, error) {
-		out, err := in.clients.ECS().DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: batch})
+		out, err := in.Clients.ECS().DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: batch})
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
@@ -20,11 +21,22 @@ const (
 	kindRevert  = "revert"
 )
 
+// notStarted is the ending of a release that a step stopped, of which AWS has no record.
+const notStarted history.Ending = "not started"
+
 // addJournal goes oldest first, so that the last word on a deployment stands.
 func (in *Inspector) addJournal(ctx context.Context, h *History, entries []store.Entry, serviceARN string) {
 	for _, entry := range slices.Backward(entries) {
 		at := slices.IndexFunc(h.Releases, func(r Release) bool { return r.ID != "" && r.ID == entry.Deployment })
 		switch {
+		case entry.Outcome == string(deploy.NotStarted):
+			later := slices.IndexFunc(h.Releases, func(r Release) bool { return !r.Time.After(entry.Time) })
+			if later < 0 {
+				later = len(h.Releases)
+			}
+			row := in.stopRow(ctx, entry, serviceARN)
+			row.Kind, row.Ending = KindRelease, notStarted
+			h.Releases = slices.Insert(h.Releases, later, row)
 		case at < 0:
 		case !entry.GoesBack():
 			h.explain(at, entry)
@@ -45,10 +57,11 @@ func (h *History) explain(at int, entry store.Entry) {
 		return // the job only saw a person undo it
 	}
 	row.Outcome, row.Reason = deploy.Outcome(entry.Outcome), cmp.Or(entry.Reason, row.Reason)
-	if entry.Command != "promote" {
+	verb := deploy.Verb(entry.Command)
+	if verb.BringsContent() || verb == plain.VerbRestart {
 		row.By, row.Build = cmp.Or(entry.By, row.By), cmp.Or(entry.Build, row.Build)
 	}
-	if entry.Command == "restart" {
+	if verb == plain.VerbRestart {
 		row.Kind = entry.Command
 	}
 	if row.Outcome != deploy.Reverted || row.Ending == history.RolledBack || at == 0 {

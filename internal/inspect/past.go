@@ -42,7 +42,7 @@ func (in *Inspector) serving(ctx context.Context, ctl controller.Controller, sta
 }
 
 func (in *Inspector) records(ctl controller.Controller) records.Reader {
-	return records.Reader{Clients: in.clients, Controller: ctl, Revisions: in.revisions}
+	return records.Reader{Clients: in.Clients, Controller: ctl, Revisions: in.Revisions}
 }
 
 // Definition gives nil if the entry's revision could not be read.

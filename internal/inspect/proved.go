@@ -45,7 +45,7 @@ func (in *Inspector) Sources(ctx context.Context, targets []deploy.Target) *Sour
 	for i, target := range targets {
 		named[i] = anyAccount(target)
 	}
-	return &Sources{in, targets, choose.Read(ctx, in.shared(), named...)}
+	return &Sources{in, targets, choose.Read(ctx, in.Session, named...)}
 }
 
 // Proved gives the images of one source's named containers, where "" stands for the app container. That is
@@ -127,7 +127,7 @@ func nameRevision(arn string) string {
 
 // digests asks ECS what the serving tasks run. The registry cannot say, since a tag may have moved.
 func (in *Inspector) digests(ctx context.Context, past *Past) map[string]string {
-	images := evidence.Images{Clients: in.clients, Controller: past.Controller, Service: past.State.Service}
+	images := evidence.Images{Clients: in.Clients, Controller: past.Controller, Service: past.State.Service}
 	return images.Ran(ctx, past.State.Snapshot().Tasks)
 }
 

@@ -32,7 +32,7 @@ type Scheduled struct {
 // ScheduleStatus gives what an entry's tasks run.
 func (in *Inspector) ScheduleStatus(ctx context.Context, entry schedule.Entry) []Scheduled {
 	entry.Account = "" // status only warns of that
-	tasks, err := entry.Tasks(ctx, in.clients)
+	tasks, err := entry.Tasks(ctx, in.Clients)
 	if err != nil {
 		return []Scheduled{{Ref: entry.Ref, Error: awsapi.Explain(err)}}
 	}
@@ -51,7 +51,7 @@ func (in *Inspector) ScheduleStatus(ctx context.Context, entry schedule.Entry) [
 
 // ScheduleDiff gives what the release of holder would change in an entry's tasks.
 func (in *Inspector) ScheduleDiff(ctx context.Context, entry schedule.Entry, holder schedule.Holder) []Scheduled {
-	moves, err := schedules.Preview(ctx, in.clients, entry, holder)
+	moves, err := schedules.Preview(ctx, in.Clients, entry, holder)
 	if err != nil {
 		return []Scheduled{{Ref: entry.Ref, Error: awsapi.Explain(err)}}
 	}
@@ -66,7 +66,7 @@ func (in *Inspector) ScheduleDiff(ctx context.Context, entry schedule.Entry, hol
 // ScheduleCheck looks for what would keep the release of holder from moving an entry, or its task from running.
 func (in *Inspector) ScheduleCheck(ctx context.Context, entry schedule.Entry, holder schedule.Holder) Scheduled {
 	var check Check
-	moves, err := schedules.Preview(ctx, in.clients, entry, holder)
+	moves, err := schedules.Preview(ctx, in.Clients, entry, holder)
 	if err != nil {
 		check.add(preflight.Failed, entry.String(), "would be refused: %s", awsapi.Explain(err))
 		return Scheduled{Ref: entry.Ref, Findings: check.Findings}
@@ -77,7 +77,7 @@ func (in *Inspector) ScheduleCheck(ctx context.Context, entry schedule.Entry, ho
 		one.Warnings = append(one.Warnings, m.Warnings...)
 	}
 	if one.Findings = check.Findings; entry.Own && moves[0].Definition != nil {
-		one.Findings = append(one.Findings, preflight.All(ctx, in.clients, moves[0].Definition)...)
+		one.Findings = append(one.Findings, preflight.All(ctx, in.Clients, moves[0].Definition)...)
 	}
 	return one
 }

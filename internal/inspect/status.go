@@ -142,7 +142,7 @@ func (in *Inspector) settle(ctx context.Context, s *Status, state *controller.Se
 		s.State = stateOfFlight(flight)
 		s.InFlight = &Flight{ID: flight.ID, Revision: flight.Revision, State: s.State, Content: in.content(ctx, s, flight.Revision)}
 		verb := map[State]string{Paused: "promote", Failed: "rollback"}[s.State]
-		s.InFlight.Command = controller.Command(cmp.Or(verb, "wait"), state.Service)
+		s.InFlight.Command = in.CommandFor(cmp.Or(verb, "wait"), state.Service)
 	case s.Desired == 0:
 		s.State = Idle
 	case own.Running < s.Desired:
@@ -168,7 +168,7 @@ func (in *Inspector) content(ctx context.Context, s *Status, arn string) Content
 }
 
 func (in *Inspector) diagnose(ctx context.Context, s *Status, service *types.Service) {
-	found, err := diagnose.Service(ctx, in.clients, service)
+	found, err := diagnose.Service(ctx, in.Clients, service)
 	if err != nil {
 		s.warnf("failed tasks would go unnoticed: %s", awsapi.Explain(err))
 	}
@@ -186,6 +186,6 @@ func (in *Inspector) diagnose(ctx context.Context, s *Status, service *types.Ser
 		s.State = Sick
 	}
 	if s.InFlight != nil && s.State != RollingBack && found.Revision == s.InFlight.Revision && found.FailedTasks > 1 {
-		s.InFlight.Command = controller.Command("rollback", service)
+		s.InFlight.Command = in.CommandFor("rollback", service)
 	}
 }

@@ -25,7 +25,7 @@ func (in *Inspector) Unnamed(ctx context.Context, targets []deploy.Target, famil
 		}
 		return ""
 	})
-	tasks, err := schedule.Find(ctx, in.clients, slices.DeleteFunc(clusterARNs, func(arn string) bool { return arn == "" }), nil)
+	tasks, err := schedule.Find(ctx, in.Clients, slices.DeleteFunc(clusterARNs, func(arn string) bool { return arn == "" }), nil)
 	for _, task := range tasks {
 		if task.Ended || !slices.Contains(families, taskdef.Family(task.Revision)) || slices.Contains(named, task.String()) {
 			continue

@@ -10,7 +10,6 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
@@ -48,7 +47,7 @@ func NewRelic(url, key, entity string) Destination {
 	}
 }
 
-func changed(service fleet.Service) bool {
+func changed(service deploy.Result) bool {
 	return !slices.Contains([]deploy.Outcome{deploy.Unchanged, deploy.NotStarted, deploy.Invalid}, service.Outcome)
 }
 

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 // Message is a command's JSON result with the release's facts added. A webhook is sent it as it is.
 type Message struct {
-	fleet.Result
+	step.Result
 	Command     string `json:"command"`
 	ExitCode    int    `json:"exitCode"`
 	Environment string `json:"environment"`

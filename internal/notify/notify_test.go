@@ -14,17 +14,17 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/notify/notifytest"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 func reverted(reason string) Message {
 	return Message{
 		Command: "deploy", Environment: "prod", Images: []string{"shop/web:42"}, Commit: "abc1234", BuildURL: "https://ci.example/job/7?a=1&b=2",
 		By: "arn:aws:sts::123456789012:assumed-role/deployer/pipeline",
-		Result: fleet.Result{Outcome: deploy.Reverted, Reason: reason, Services: []fleet.Service{
-			{Result: deploy.Result{Cluster: "shop", Service: "web", Outcome: deploy.Reverted, Reason: reason, Summary: "web:1 serves again"}},
-		}},
+		Result: step.Result{SetResult: deploy.SetResult{Outcome: deploy.Reverted, Reason: reason, Services: []deploy.Result{
+			{Cluster: "shop", Service: "web", Outcome: deploy.Reverted, Reason: reason, Summary: "web:1 serves again"},
+		}}},
 	}
 }
 

@@ -68,7 +68,7 @@ func slackIcon(m Message) string {
 		return ":x:"
 	case m.Outcome == deploy.Started:
 		return ":hourglass:"
-	case m.Command == "rollback" || m.Command == "abort":
+	case m.Verb.GoesBack():
 		return ":rewind:"
 	case len(m.Warnings) > 0:
 		return ":warning:"

@@ -43,7 +43,7 @@ func (c *cluster) add(p *Plan, target deploy.Target, past *inspect.Past) {
 
 // look marks the revisions that are needed now.
 func (c *cluster) look(ctx context.Context) error {
-	services, err := c.inspector.Services(ctx, c.name)
+	services, err := c.inspector.AllServices(ctx, c.name)
 	if err != nil {
 		return fmt.Errorf("cannot tell which revisions the cluster's services use: %w", err)
 	}
@@ -158,7 +158,7 @@ func (p *Plan) warn(warning string) {
 }
 
 func (c *cluster) addTasks(ctx context.Context, needed needs) error {
-	client := c.inspector.Clients().ECS()
+	client := c.inspector.Clients.ECS()
 	pages := ecs.NewListTasksPaginator(client, &ecs.ListTasksInput{Cluster: &c.name, MaxResults: aws.Int32(100)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)

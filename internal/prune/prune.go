@@ -123,7 +123,7 @@ func newPlan(past *inspect.Past) *Plan {
 // readFamilies gives the ACTIVE revisions of each family.
 func readFamilies(ctx context.Context, inspector *inspect.Inspector, families []string) (map[string][]Revision, error) {
 	families = slices.Compact(slices.Sorted(slices.Values(families)))
-	lists, err := inspect.All(families, func(family string) ([]string, error) { return listFamily(ctx, inspector.Clients(), family) })
+	lists, err := inspect.All(families, func(family string) ([]string, error) { return listFamily(ctx, inspector.Clients, family) })
 	if err != nil {
 		return nil, err
 	}
@@ -232,7 +232,7 @@ func Apply(ctx context.Context, plans []*Plan, done func(arn string)) error {
 // deregister checks a call whose reply was lost, or that someone else was quicker with.
 func (p *Plan) deregister(ctx context.Context, arn string) error {
 	const attempts = 3
-	clients := p.cluster.inspector.Clients()
+	clients := p.cluster.inspector.Clients
 	for attempt := 1; ; attempt++ {
 		_, err := clients.ECS().DeregisterTaskDefinition(ctx, &ecs.DeregisterTaskDefinitionInput{TaskDefinition: &arn})
 		if err == nil || awsapi.IsDenied(err) {

@@ -66,7 +66,7 @@ func (s *scheduled) addTo(ctx context.Context, needed needs, p *Plan) error {
 }
 
 func (s *scheduled) look(ctx context.Context) error {
-	tasks, err := schedule.Find(ctx, s.inspector.Clients(), s.clusterARNs, s.named)
+	tasks, err := schedule.Find(ctx, s.inspector.Clients, s.clusterARNs, s.named)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -97,7 +97,7 @@ func (s *scheduled) look(ctx context.Context) error {
 // scheduledPlans gives a plan for each family that entries with their own definition run.
 func scheduledPlans(ctx context.Context, inspector *inspect.Inspector, entries []schedule.Entry) (plans []*Plan, err error) {
 	own := slices.DeleteFunc(slices.Clone(entries), func(e schedule.Entry) bool { return !e.Own })
-	tasks, err := inspect.All(own, func(e schedule.Entry) ([]schedule.Task, error) { return e.Tasks(ctx, inspector.Clients()) })
+	tasks, err := inspect.All(own, func(e schedule.Entry) ([]schedule.Task, error) { return e.Tasks(ctx, inspector.Clients) })
 	if err != nil {
 		return nil, err
 	}

@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 // Ending words how a release ended, in the layout of the log: a line for each service, and the
 // command to run next if there is one.
-func (l *Log) Ending(result fleet.Result, exitCode int, style Style) string {
+func (l *Log) Ending(result step.Result, exitCode int, style Style) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var suffix string
@@ -23,19 +23,23 @@ func (l *Log) Ending(result fleet.Result, exitCode int, style Style) string {
 	}
 	var out strings.Builder
 	line := func(service string, outcome deploy.Outcome, text string) {
-		out.WriteString(l.formatFor(style, service, string(outcome), colourOfOutcome(outcome), text))
+		label := string(outcome)
+		if outcome == deploy.Released && result.Verb.GoesBack() {
+			label = "rolled back"
+		}
+		out.WriteString(l.formatFor(style, service, label, colourOfOutcome(outcome), text))
 	}
 	services := slices.Clone(result.Services)
 	// Advice is the last thing to read, where nothing has changed.
-	slices.SortStableFunc(services, func(a, b fleet.Service) int { return cmp.Compare(len(advice(result, a)), len(advice(result, b))) })
+	slices.SortStableFunc(services, func(a, b deploy.Result) int { return cmp.Compare(len(advice(result, a)), len(advice(result, b))) })
 	for _, service := range services {
 		if Untouched(service.Outcome) && (len(services) == 1 || service.Reason == result.Reason) {
 			service.Reason = "" // it has just been logged as an error
 		}
 		if len(services) > 1 {
-			line(service.Service, service.Outcome, describe(service.Result))
+			line(service.Service, service.Outcome, describe(service))
 		} else {
-			line(service.Service, service.Outcome, describe(service.Result)+suffix)
+			line(service.Service, service.Outcome, describe(service)+suffix)
 		}
 		if service.Command != "" {
 			out.WriteString(l.formatFor(Style{Colour: style.Colour}, service.Service, "next", bold, service.Command))
@@ -47,10 +51,13 @@ func (l *Log) Ending(result fleet.Result, exitCode int, style Style) string {
 	case len(result.Services) == 0 && len(result.Schedules) > 0:
 		line("", result.Outcome, describe(deploy.Result{Outcome: result.Outcome, Reason: result.Reason, Summary: describeSchedules(result)})+suffix)
 	}
+	for _, command := range result.Unhold {
+		out.WriteString(l.formatFor(Style{Colour: style.Colour}, "", "to unhold", bold, command))
+	}
 	return out.String()
 }
 
-func advice(result fleet.Result, service fleet.Service) string {
+func advice(result step.Result, service deploy.Result) string {
 	if result.Outcome != deploy.Unchanged {
 		return ""
 	}
@@ -58,15 +65,15 @@ func advice(result fleet.Result, service fleet.Service) string {
 }
 
 // count says how many of the services ended as the whole release did.
-func count(result fleet.Result) string {
-	others := slices.DeleteFunc(slices.Clone(result.Services), func(s fleet.Service) bool { return s.Outcome == result.Outcome })
+func count(result step.Result) string {
+	others := slices.DeleteFunc(slices.Clone(result.Services), func(s deploy.Result) bool { return s.Outcome == result.Outcome })
 	if all := len(result.Services); len(others) > 0 {
 		return fmt.Sprintf("%d of %d services", all-len(others), all)
 	}
 	return fmt.Sprintf("%d services", len(result.Services))
 }
 
-func describeSchedules(result fleet.Result) string {
+func describeSchedules(result step.Result) string {
 	var parts []string
 	for _, s := range result.Schedules {
 		parts = append(parts, s.String()+" runs "+cmp.Or(taskdef.Name(s.Serving), "an unknown revision"))
@@ -111,7 +118,7 @@ func colourOfOutcome(outcome deploy.Outcome) colour {
 }
 
 // Annotate puts a failed release's cause on the page of a GitHub Actions run.
-func (l *Log) Annotate(result fleet.Result) {
+func (l *Log) Annotate(result step.Result) {
 	if l.opts.GitHub == nil {
 		return
 	}
@@ -128,7 +135,7 @@ func (l *Log) Annotate(result fleet.Result) {
 }
 
 // AllWarnings lists a result's warnings. Each is given once, with its services in front unless those are all.
-func AllWarnings(result fleet.Result) (lines []string) {
+func AllWarnings(result step.Result) (lines []string) {
 	var warnings []string
 	whose := map[string][]string{}
 	for _, s := range result.Services {

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 
 // Summarize adds a release to the summary of a GitHub Actions job, and does nothing elsewhere. A summary
 // has more readers than a task definition, so it names the variables that change and shows no value.
-func (l *Log) Summarize(command string, result fleet.Result) {
+func (l *Log) Summarize(command string, result step.Result) {
 	if l.opts.GitHub == nil {
 		return
 	}

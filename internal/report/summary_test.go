@@ -7,11 +7,10 @@ import (
 	"testing"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/fleet"
 	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
-func summary(t *testing.T, result fleet.Result) string {
+func summary(t *testing.T, result step.Result) string {
 	path := filepath.Join(t.TempDir(), "summary")
 	logged(t, Options{GitHub: &GitHub{SummaryFile: path}}, func(log *Log) {
 		log.Add("hunter2")
@@ -41,15 +40,17 @@ exited
 | 'verify' | '' a ¦ '<img>\n# b '' |  | 'failed' |  |
 
 `
-	equal(t, strings.ReplaceAll(want, "'", "`"), summary(t, fleet.Result{
-		Outcome:  deploy.Reverted,
-		Services: []fleet.Service{{Result: deploy.Result{Cluster: "shop", Service: "web", Outcome: deploy.Reverted, Previous: "web:1", Reason: "exited\n```\n# released with hunter2"}}},
-		Steps:    []step.Record{{Phase: step.Verify, Name: "a | `<img>\n# b", Status: step.Failed}},
+	equal(t, strings.ReplaceAll(want, "'", "`"), summary(t, step.Result{
+		SetResult: deploy.SetResult{
+			Outcome:  deploy.Reverted,
+			Services: []deploy.Result{{Cluster: "shop", Service: "web", Outcome: deploy.Reverted, Previous: "web:1", Reason: "exited\n```\n# released with hunter2"}},
+		},
+		Steps: []step.Record{{Phase: step.Verify, Name: "a | `<img>\n# b", Status: step.Failed}},
 	}))
 }
 
 func TestTheSummaryStaysWithinGitHubsLimit(t *testing.T) {
-	result := fleet.Result{Services: make([]fleet.Service, 30)}
+	result := step.Result{SetResult: deploy.SetResult{Services: make([]deploy.Result, 30)}}
 	for i := range result.Services {
 		result.Services[i].Reason = strings.Repeat("x", 2*maxBlock)
 	}
@@ -65,9 +66,9 @@ HH:MM:SS worker  not-started    worker is untouched. Cause: api failed
 HH:MM:SS         needs-attention api: it crashed (exit 4)
 `, logged(t, Options{}, func(log *Log) {
 		log.Follow("api", "worker")
-		log.Plain(log.Ending(fleet.Result{Outcome: deploy.NeedsAttention, Reason: "api: it crashed", Services: []fleet.Service{
-			{Result: deploy.Result{Service: "api", Outcome: deploy.NeedsAttention, Summary: "api:2 serves.", Reason: "it crashed\nlog", Command: "ecsdeploy rollback"}},
-			{Result: deploy.Result{Service: "worker", Outcome: deploy.NotStarted, Reason: "api failed"}},
-		}}, 4, Style{}))
+		log.Plain(log.Ending(step.Result{SetResult: deploy.SetResult{Outcome: deploy.NeedsAttention, Reason: "api: it crashed", Services: []deploy.Result{
+			{Service: "api", Outcome: deploy.NeedsAttention, Summary: "api:2 serves.", Reason: "it crashed\nlog", Command: "ecsdeploy rollback"},
+			{Service: "worker", Outcome: deploy.NotStarted, Reason: "api failed"},
+		}}}, 4, Style{}))
 	}))
 }

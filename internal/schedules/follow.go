@@ -21,11 +21,11 @@ import (
 // due gives the ending with the revision on which the service's tasks are to end as Serving. It gives false
 // where the command leaves them where they are, or has moved them forward.
 func (s *Set) due(i int, ending Ending) (Ending, bool) {
-	switch verb := s.request.Verb; {
-	case verb == GoBack && ending.State == UnderWay:
+	switch mode := s.request.Mode; {
+	case mode == GoBack && ending.State == UnderWay:
 		ending.Serving = s.request.Services[i].Revision
 	case ending.State == WentBack:
-	case !ending.passed() || verb == Deploy || verb == Promote:
+	case !ending.passed() || mode == Deploy || mode == Promote:
 		return ending, false
 	}
 	return ending, ending.Serving != ""
@@ -41,7 +41,7 @@ func (s *Set) planFollow(ctx context.Context, i int, ending Ending) ([]*move, *p
 	service := s.request.Services[i]
 	p, err := s.readPast(ctx, service, ending)
 	switch {
-	case err != nil && (len(s.request.Entries) == 0 || s.request.Verb == Deploy):
+	case err != nil && (len(s.request.Entries) == 0 || s.request.Mode == Deploy):
 		s.warnOfUnknownMoves(service, err)
 		return nil, nil, nil
 	case err != nil:
@@ -83,7 +83,7 @@ func (s *Set) scopeOf(i int, service moves.Service) map[schedule.Ref]claim {
 		c.entry = &entry
 		scope[entry.Ref] = c
 	}
-	if s.request.Verb == Deploy {
+	if s.request.Mode == Deploy {
 		maps.DeleteFunc(scope, func(_ schedule.Ref, c claim) bool { return c.entry == nil })
 	}
 	return scope
@@ -128,12 +128,12 @@ func (s *Set) aim(m *move, c claim, p *past) {
 		// A copy stands for its original, which may be deregistered.
 	case to != task.At:
 		m.Requested = revision.ARN(p.serving.ARN, to)
-		m.optional = m.alike || (s.request.Verb == Deploy && !p.RunsUndone(task))
+		m.optional = m.alike || (s.request.Mode == Deploy && !p.RunsUndone(task))
 	case p.Strayed(task):
 		m.warn("stays on %s, which something else has set since the release", task.At)
 	case p.RunsUndone(task) && task.Unfit:
 		m.warn("stays on %s, since it overrides a container that %s does not have", task.At, p.Serving.Revision)
-	case task.Listing == moves.Own && s.request.Verb == GoBack && len(c.keys) == 0 && p.left:
+	case task.Listing == moves.Own && s.request.Mode == GoBack && len(c.keys) == 0 && p.left:
 		m.warn("stays on %s, since the undone release has no record of it", task.At)
 	}
 }
@@ -149,7 +149,7 @@ func (c claim) listing() moves.Listing {
 }
 
 // leftBehind names the tasks that a wait has found off their service's release, and the command that settles them.
-func leftBehind(service Service, planned []*move, p *past) (reason, command string) {
+func (s *Set) leftBehind(service Service, planned []*move, p *past) (reason, command string) {
 	var behind []string
 	awaitPromote := true
 	for _, m := range planned {
@@ -162,9 +162,9 @@ func leftBehind(service Service, planned []*move, p *past) (reason, command stri
 	case reason == "":
 		return "", ""
 	case !awaitPromote:
-		return reason, service.settleCommand(p.serving.ARN)
+		return reason, s.settleCommand(service, p.serving.ARN)
 	case p.tags.Failed == "" && (p.tags.Unjudged == "" || p.tags.Unjudged == history.ByPromote):
-		return reason, service.command("promote", p.serving.ARN)
+		return reason, s.command(service, "promote", p.serving.ARN)
 	}
 	return reason + ". Scheduled tasks move when this release is run again, and passes", ""
 }

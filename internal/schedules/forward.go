@@ -12,6 +12,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
@@ -63,7 +64,7 @@ func (s *Set) Forward(ctx context.Context, endings []Ending) error {
 }
 
 func (s *Set) forward(ctx context.Context, endings []Ending) error {
-	if s.request.Verb == Promote {
+	if s.request.Mode == Promote {
 		if err := s.loadPromoted(ctx, endings); err != nil {
 			return err
 		}
@@ -135,7 +136,7 @@ func (s *Set) promoted(ctx context.Context, service Service, ending Ending) (*re
 	if !ending.passed() {
 		return nil, nil
 	}
-	from, listed := s.request.Reads, len(s.request.Entries)
+	from, listed := s.request.Session, len(s.request.Entries)
 	found, err := from.Revisions.Get(ctx, ending.Serving)
 	switch {
 	case err != nil && listed == 0:
@@ -161,4 +162,15 @@ func (s *Set) places() []int {
 		places[i] = i
 	}
 	return places
+}
+
+// Tags gives the number of tags that Record will add to a service's revision, at most.
+func (s *Set) Tags(service int) int {
+	record := map[string][]string{}
+	for _, m := range s.ownedBy(service) {
+		running := taskdef.Name(m.Running.ARN)
+		record[m.Key()] = []string{running, running + "0"} // the new revision's number may be longer
+	}
+	needed, _ := tags.ForSchedules(&taskdef.Input{}, "", "", record) // Record gives that error
+	return len(needed)
 }

@@ -26,11 +26,11 @@ type past struct {
 // mayHaveTasks spares a service with no scheduled tasks a second read of its history. With no entry, it goes by
 // the revisions that the command has read, which for a way back are those of the whole history.
 func (s *Set) mayHaveTasks(ctx context.Context, i int, ending Ending) bool {
-	if listed := len(s.entriesOf(i)) > 0; listed || s.request.Verb == Deploy {
+	if listed := len(s.entriesOf(i)) > 0; listed || s.request.Mode == Deploy {
 		return listed
 	}
-	store, service := s.request.Reads.Revisions, s.request.Services[i]
-	if s.request.Verb == Wait {
+	store, service := s.request.Session.Revisions, s.request.Services[i]
+	if s.request.Mode == Wait {
 		s.readNewer(awsapi.Optional(ctx), ending.Serving)
 	} else if ending.Left != "" {
 		if _, err := store.Get(ctx, ending.Left); ignoreUnknown(err) != nil {
@@ -42,7 +42,7 @@ func (s *Set) mayHaveTasks(ctx context.Context, i int, ending Ending) bool {
 
 // readNewer reads a revision and the newest of those after it, among which are any that were undone.
 func (s *Set) readNewer(ctx context.Context, arn string) {
-	store, family := s.request.Reads.Revisions, taskdef.Family(arn)
+	store, family := s.request.Session.Revisions, taskdef.Family(arn)
 	found, err := all([]string{arn, family}, func(name string) (*revision.Revision, error) { return store.Get(ctx, name) })
 	if err != nil {
 		return
@@ -64,7 +64,7 @@ func (s *Set) readPast(ctx context.Context, service Service, ending Ending) (*pa
 	p := &past{serving: serving, tags: records.TagsOf(serving.Definition, service.arn(serving.ARN)), left: ending.Left != "" && ending.Left != serving.ARN}
 	p.Serving = moves.Release{Revision: taskdef.Name(serving.ARN), Record: service.holder(serving.ARN, serving.Definition).Record()}
 	p.Named = s.request.To != ""
-	p.Doubted = s.request.Verb == GoBack && ending.State == Unchanged && !p.Named && p.tags.Failed+p.tags.Unjudged != ""
+	p.Doubted = s.request.Mode == GoBack && ending.State == Unchanged && !p.Named && p.tags.Failed+p.tags.Unjudged != ""
 
 	others := s.otherReleases(ctx, service, serving)
 	if p.left {
@@ -72,7 +72,7 @@ func (s *Set) readPast(ctx context.Context, service Service, ending Ending) (*pa
 		others = slices.Insert(others, 0, moves.Release{Revision: ending.Left, Undone: true, Left: true})
 	}
 	p.Others, err = all(others, func(release moves.Release) (moves.Release, error) {
-		found, err := s.request.Reads.Revisions.Get(ctx, release.Revision)
+		found, err := s.request.Session.Revisions.Get(ctx, release.Revision)
 		if err == nil {
 			release.Record = service.holder(found.ARN, found.Definition).Record()
 		}
@@ -85,7 +85,7 @@ func (s *Set) readPast(ctx context.Context, service Service, ending Ending) (*pa
 // otherReleases gives the ARNs of the service's other deployments, newest first, or nothing if its history
 // cannot be read. Those that do not lie under serving, or beside it, are undone.
 func (s *Set) otherReleases(ctx context.Context, service Service, serving *revision.Revision) (others []moves.Release) {
-	from := s.request.Reads
+	from := s.request.Session
 	ctl, state, err := controller.Open(ctx, from.Clients, from.Services, service.Target)
 	if err != nil {
 		return nil

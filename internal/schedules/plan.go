@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
@@ -17,15 +18,15 @@ import (
 // Plan reads and renders what a command needs before it starts, and writes nothing. An error refuses the
 // command. For a wait, or for services that go back, Plan makes no call and cannot fail.
 func Plan(ctx context.Context, request Request) (*Set, error) {
-	s, clients := newSet(request), request.Reads.Clients
+	s, clients := newSet(request), request.Session.Clients
 	var err error
 	switch {
-	case request.Verb == Deploy:
+	case request.Mode == Deploy:
 		err = s.planDeploy(ctx)
-	case request.Verb == Promote:
+	case request.Mode == Promote:
 		_, errs := each(request.Entries, func(entry schedule.Entry) ([]schedule.Task, error) { return entry.Tasks(ctx, clients) })
 		err = errors.Join(errs...)
-	case request.Verb == GoBack && s.standalone():
+	case request.Mode == GoBack && s.standalone():
 		s.moves, s.undone, err = planUndo(ctx, clients, request.Entries, request.To, request.Again)
 	}
 	if err != nil {
@@ -37,8 +38,6 @@ func Plan(ctx context.Context, request Request) (*Set, error) {
 func (s *Set) planDeploy(ctx context.Context) error {
 	entries := s.request.Entries
 	switch {
-	case s.request.Pause && s.standalone():
-		return invalid.Errorf("--pause waits for a blue/green deployment, and this config has no service")
 	case s.request.NoWait && len(entries) > 0:
 		return invalid.Errorf("--no-wait returns before the release has passed, so it cannot move the config's schedules: drop --no-wait")
 	}
@@ -88,7 +87,7 @@ func (s *Set) Account() string {
 
 // Actions says in words what a deploy or a rollback would do with the tasks. It writes nothing.
 func (s *Set) Actions(ctx context.Context) []string {
-	if s.request.Verb != GoBack || s.standalone() {
+	if s.request.Mode != GoBack || s.standalone() {
 		return append(actions(s.moves), s.exposed...)
 	}
 	var lines []string
@@ -131,4 +130,18 @@ func Preview(ctx context.Context, clients *awsapi.Clients, entry schedule.Entry,
 		prospects = append(prospects, Prospect{m.Task, m.Running, m.Definition, m.Action(), m.Warnings})
 	}
 	return prospects, nil
+}
+
+// EntryOf gives a schedule as this package and the commands that only read take it.
+func EntryOf(s plain.Schedule) schedule.Entry {
+	entry := schedule.Entry{Ref: schedule.NewRef(schedule.Rule, s.Rule), Cluster: s.Cluster, Account: s.Account, Service: s.Service, Own: s.Own, Revision: s.Revision}
+	if s.Rule == "" {
+		entry.Ref = schedule.NewRef(schedule.Schedule, s.Schedule)
+	}
+	if s.Render != nil {
+		entry.Render = func(ctx context.Context, holder schedule.Holder, running string) (*taskdef.Input, error) {
+			return s.Render(ctx, holder.Definition, running)
+		}
+	}
+	return entry
 }

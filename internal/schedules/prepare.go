@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 )
@@ -16,7 +17,7 @@ import (
 func (s *Set) Prepare(ctx context.Context) error {
 	s.sayWarnings(s.moves)
 	for _, warning := range s.exposed {
-		s.say(Warning, warning)
+		s.say(plain.EventWarning, warning)
 	}
 	var stamps []types.Tag
 	for _, tag := range []types.Tag{tags.New(tags.Commit, s.request.Commit), tags.New(tags.Build, s.request.BuildURL)} {
@@ -48,7 +49,7 @@ func Pin(ctx context.Context, request Request) error {
 		return nil
 	}
 	for _, warning := range s.findExposed(ctx) {
-		s.say(Warning, warning)
+		s.say(plain.EventWarning, warning)
 	}
 	for _, entry := range request.Entries {
 		if err := s.mover.PinEntry(ctx, entry, families); err != nil {
@@ -65,9 +66,9 @@ func (s *Set) pinUnselected(ctx context.Context) {
 		return
 	}
 	for _, entry := range s.request.Unselected {
-		kind, message := Note, entry.String()+" is left as it is, since --service leaves out "+cmp.Or(entry.Service, "a part of its release")
+		kind, message := plain.EventNote, entry.String()+" is left as it is, since --service leaves out "+cmp.Or(entry.Service, "a part of its release")
 		if err := s.mover.PinEntry(awsapi.Optional(ctx), entry, families); err != nil {
-			kind, message = Warning, message+"; if it names this family with no revision, it runs the new one at once: "+awsapi.Explain(err)
+			kind, message = plain.EventWarning, message+"; if it names this family with no revision, it runs the new one at once: "+awsapi.Explain(err)
 		}
 		s.say(kind, message)
 	}

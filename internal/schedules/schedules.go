@@ -9,19 +9,20 @@ import (
 	"context"
 	"slices"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// Verb is what a command does to its services.
-type Verb int
+// Mode is what a command does to its services.
+type Mode int
 
 const (
 	// Deploy is also a restart.
-	Deploy Verb = iota
+	Deploy Mode = iota
 	Promote
 	// GoBack is a rollback or an abort.
 	GoBack
@@ -31,8 +32,8 @@ const (
 
 // Request describes a command.
 type Request struct {
-	Verb  Verb
-	Reads reads.Shared
+	Mode    Mode
+	Session session.Session
 	// Services is empty for a release of scheduled tasks alone.
 	Services []Service
 	// Entries move with the services. Unselected belong to services that the command leaves out. With no
@@ -41,7 +42,7 @@ type Request struct {
 
 	// ReleaseID ties together the tasks of a deploy with no service.
 	ReleaseID, Commit, BuildURL string
-	NoWait, Pause               bool
+	NoWait                      bool
 	// To and Again are a rollback's.
 	To    string
 	Again bool
@@ -50,7 +51,7 @@ type Request struct {
 	// and half of them is worse than all or none.
 	Abandon <-chan struct{}
 	// OnEvent may be nil. It is called from several goroutines.
-	OnEvent func(Event)
+	OnEvent func(plain.Event)
 }
 
 // Service is one of a command's services, before it starts.
@@ -64,9 +65,8 @@ type Service struct {
 	// Serving is what it runs now.
 	Serving string
 
-	// The rest is for a deploy. App names Definition's app container.
+	// The rest is for a deploy.
 	Definition *taskdef.Input
-	App        string
 	Unchanged  bool
 }
 
@@ -93,22 +93,6 @@ type Ending struct {
 	Left string
 }
 
-// Event is a line for the log. Cluster and Service are empty unless it is about one service.
-type Event struct {
-	Kind                      EventKind
-	Cluster, Service, Message string
-}
-
-// EventKind has the values of the command's own events.
-type EventKind string
-
-const (
-	// Write tells of a change.
-	Write   EventKind = "schedule"
-	Note    EventKind = "note"
-	Warning EventKind = "warning"
-)
-
 // Set is a command's scheduled tasks. Record may be called for several services at once.
 type Set struct {
 	request Request
@@ -128,10 +112,10 @@ type Set struct {
 
 func newSet(request Request) *Set {
 	if request.OnEvent == nil {
-		request.OnEvent = func(Event) {}
+		request.OnEvent = func(plain.Event) {}
 	}
 	s := &Set{request: request, busy: make(chan struct{}, 1)}
-	s.mover = mover{Clients: request.Reads.Clients, Say: func(message string) { s.say(Write, message) }}
+	s.mover = mover{Clients: request.Session.Clients, Say: func(message string) { s.say(plain.EventSchedule, message) }}
 	return s
 }
 
@@ -175,31 +159,31 @@ func (s *Set) entriesOf(owner int) []schedule.Entry {
 }
 
 func (s Service) holder(arn string, def *taskdef.Input) schedule.Holder {
-	return schedule.Holder{Service: awsapi.ShortName(s.Target.Cluster) + "/" + awsapi.ShortName(s.Target.Service), Revision: arn, Definition: def, App: s.App}
+	return schedule.Holder{Service: awsapi.ShortName(s.Target.Cluster) + "/" + awsapi.ShortName(s.Target.Service), Revision: arn, Definition: def}
 }
 
-func (s *Set) say(kind EventKind, message string) {
-	s.request.OnEvent(Event{Kind: kind, Message: message})
+func (s *Set) say(kind plain.EventKind, message string) {
+	s.request.OnEvent(plain.Event{Kind: kind, Message: message})
 }
 
 func (s *Set) warnOf(m *move, warning string) {
 	if !slices.Contains(m.Warnings, warning) {
 		m.Warnings = append(m.Warnings, warning)
-		s.say(Warning, warning)
+		s.say(plain.EventWarning, warning)
 	}
 }
 
 func (s *Set) sayWarnings(planned []*move) {
 	for _, m := range planned {
 		for _, warning := range m.Warnings {
-			s.say(Warning, warning)
+			s.say(plain.EventWarning, warning)
 		}
 	}
 }
 
 func (s *Set) warnOfUnknownMoves(service Service, err error) {
-	s.request.OnEvent(Event{
-		Kind: Warning, Cluster: awsapi.ShortName(service.Target.Cluster), Service: awsapi.ShortName(service.Target.Service),
+	s.request.OnEvent(plain.Event{
+		Kind: plain.EventWarning, Cluster: awsapi.ShortName(service.Target.Cluster), Service: awsapi.ShortName(service.Target.Service),
 		Message: "any scheduled tasks of this release stay as they are; run the command again: " + awsapi.Explain(err),
 	})
 }

@@ -7,36 +7,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
 // Report is how a command's scheduled tasks have ended.
 type Report struct {
 	// Results is never nil.
-	Results  []Result
+	Results  []plain.ScheduleResult
 	Problems []Problem
 	// Moved means that some task runs another revision than before, so the command has released even if no
 	// service has changed. Written means that some task was moved, even if it is back.
 	Moved, Written bool
 	// Undone means that a rollback with no service found the last release undone already.
 	Undone bool
-}
-
-// Result is how one scheduled task has ended, in the shape of the JSON output.
-type Result struct {
-	schedule.Ref
-	// Target is the id of a rule's target.
-	Target   string `json:"target,omitempty"`
-	Previous string `json:"previous"`
-	// Serving is empty where that is unknown.
-	Serving  string   `json:"serving"`
-	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Problem tells of the tasks that are not on one service's release. After a wait it is a warning. After any
@@ -55,7 +41,7 @@ func (s *Set) Settle(ctx context.Context, endings []Ending, failure error) Repor
 	defer s.take()()
 	var problems []Problem
 	switch ctx = s.lasting(ctx); {
-	case s.request.Verb == Wait:
+	case s.request.Mode == Wait:
 		problems = s.settleWait(ctx, endings)
 	case s.standalone():
 		if err := s.settleStandalone(ctx, failure); err != nil {
@@ -69,7 +55,7 @@ func (s *Set) Settle(ctx context.Context, endings []Ending, failure error) Repor
 
 func (s *Set) settleStandalone(ctx context.Context, failure error) error {
 	switch {
-	case s.request.Verb == GoBack:
+	case s.request.Mode == GoBack:
 		s.sayWarnings(s.moves)
 		defer s.markUndone(ctx)
 		return s.restore(ctx, [][]*move{s.moves})[0]
@@ -79,7 +65,7 @@ func (s *Set) settleStandalone(ctx context.Context, failure error) error {
 		return s.mover.Persistent().Back(ctx, s.moves)
 	}
 	if err := s.mover.RecordPassed(ctx, s.moves); err != nil {
-		s.say(Warning, "a rerun will take this release for one that was cut off: "+awsapi.Explain(err))
+		s.say(plain.EventWarning, "a rerun will take this release for one that was cut off: "+awsapi.Explain(err))
 	}
 	return nil
 }
@@ -91,7 +77,7 @@ func (s *Set) settleWait(ctx context.Context, endings []Ending) (problems []Prob
 		if errs[i] != nil {
 			problems = append(problems, Problem{Service: i, Reason: "cannot tell whether every scheduled task runs this release: " + awsapi.Explain(errs[i])})
 		}
-		if reason, command := leftBehind(s.request.Services[i], own, pasts[i]); reason != "" {
+		if reason, command := s.leftBehind(s.request.Services[i], own, pasts[i]); reason != "" {
 			problems = append(problems, Problem{i, reason, command})
 		}
 	}
@@ -115,7 +101,7 @@ func (s *Set) settleServices(ctx context.Context, endings []Ending) (problems []
 		}
 		problem := Problem{Service: i, Reason: awsapi.Explain(err)}
 		if ending, due := s.due(i, endings[i]); due {
-			problem.Command = s.request.Services[i].settleCommand(ending.Serving)
+			problem.Command = s.settleCommand(s.request.Services[i], ending.Serving)
 		}
 		problems = append(problems, problem)
 	}
@@ -136,7 +122,7 @@ func (s *Set) withdraw(ctx context.Context, i int, endings []Ending) error {
 			m.stay()
 		}
 		if err := s.mover.Record(ctx, own[0].Service, ending.Serving, own); err != nil {
-			s.say(Warning, "a rollback to "+taskdef.Name(ending.Serving)+" may bring back the moves that were withdrawn: "+awsapi.Explain(err))
+			s.say(plain.EventWarning, "a rollback to "+taskdef.Name(ending.Serving)+" may bring back the moves that were withdrawn: "+awsapi.Explain(err))
 		}
 	}
 	return nil
@@ -190,14 +176,13 @@ func (s *Set) restore(ctx context.Context, planned [][]*move) []error {
 }
 
 // settleCommand changes nothing in a service that serves this revision, and brings its tasks there.
-func (s Service) settleCommand(serving string) string {
-	return s.command("rollback", serving, "--to", taskdef.Name(serving))
+func (s *Set) settleCommand(service Service, serving string) string {
+	return s.command(service, "rollback", serving, "--to", taskdef.Name(serving))
 }
 
-// command spells out a command for the service. Its account and region are those of any revision's ARN.
-func (s Service) command(verb, revisionARN string, more ...string) string {
-	service := types.Service{ServiceArn: new(s.arn(revisionARN)), ClusterArn: new(s.clusterARN(revisionARN)), ServiceName: new(awsapi.ShortName(s.Target.Service))}
-	return controller.Command(verb, &service, more...)
+// command spells out a command for a service. Its account and region are those of any revision's ARN.
+func (s *Set) command(service Service, verb, revisionARN string, more ...string) string {
+	return s.request.Session.Command(verb, []string{service.arn(revisionARN)}, more...)
 }
 
 func (s Service) arn(revisionARN string) string {
@@ -210,15 +195,19 @@ func (s Service) clusterARN(revisionARN string) string {
 }
 
 func (s *Set) report(problems []Problem) Report {
-	report := Report{Results: []Result{}, Problems: problems, Undone: s.undone}
+	report := Report{Results: []plain.ScheduleResult{}, Problems: problems, Undone: s.undone}
 	for _, m := range s.moves {
 		sibling := cmp.Or(m.Role, m.Serving)
 		serving := revision.ARN(sibling, m.Serving)
 		// A rollback comes to a task once for each service that has it on record.
-		if i := slices.IndexFunc(report.Results, func(r Result) bool { return r.Ref == m.Ref && r.Target == m.Target }); i >= 0 {
+		if i := slices.IndexFunc(report.Results, func(r plain.ScheduleResult) bool {
+			return r.Kind == string(m.Kind) && r.Name == m.Name && r.Target == m.Target
+		}); i >= 0 {
 			report.Results[i].Serving = serving
 		} else {
-			report.Results = append(report.Results, Result{m.Ref, m.Target, revision.ARN(sibling, m.Running.ARN), serving, m.Warnings})
+			report.Results = append(report.Results, plain.ScheduleResult{
+				Kind: string(m.Kind), Name: m.Name, Target: m.Target, Previous: revision.ARN(sibling, m.Running.ARN), Serving: serving, Warnings: m.Warnings,
+			})
 		}
 		report.Moved, report.Written = report.Moved || m.touched, report.Written || m.written
 	}

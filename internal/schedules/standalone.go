@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
@@ -55,7 +56,7 @@ func resume(ctx context.Context, clients *awsapi.Clients, planned []*move) error
 // markUndone marks the revisions that a rollback has left, and clears the marks of those that it went to. Without
 // that, a task that loses its pin would run the undone revision, and a later rollback would return to it.
 func (s *Set) markUndone(ctx context.Context) {
-	store := s.request.Reads.Revisions
+	store := s.request.Session.Revisions
 	for _, m := range s.where(func(m *move) bool { return m.touched && m.Serving != "" }) {
 		for _, arn := range []string{m.Running.ARN, m.Serving} {
 			left := arn != m.Serving
@@ -65,7 +66,7 @@ func (s *Set) markUndone(ctx context.Context) {
 				continue
 			}
 			if err := store.Tag(ctx, arn, tags.WithUnjudged(found.Definition, m.Key(), left)); err != nil && !errors.Is(err, revision.ErrForeign) && !awsapi.IsDenied(err) {
-				s.say(Warning, "the rollback could not be noted on "+taskdef.Name(arn)+": "+awsapi.Explain(err))
+				s.say(plain.EventWarning, "the rollback could not be noted on "+taskdef.Name(arn)+": "+awsapi.Explain(err))
 			}
 		}
 	}

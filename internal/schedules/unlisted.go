@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
@@ -50,7 +51,7 @@ func (s *Set) unlisted(ctx context.Context, sibling string) search {
 		s.found = &search{tasks, cut}
 	}
 	listed := s.request.Entries
-	if s.request.Verb == Deploy { // which pins these too
+	if s.request.Mode == Deploy { // which pins these too
 		listed = slices.Concat(listed, s.request.Unselected)
 	}
 	return search{cut: s.found.cut, tasks: slices.DeleteFunc(slices.Clone(s.found.tasks), func(t schedule.Task) bool {
@@ -94,7 +95,7 @@ func (s *Set) findExposed(ctx context.Context) (warnings []string) {
 func (s *Set) renewFamilies(ctx context.Context, endings []Ending) (problems []Problem) {
 	done := map[string]bool{}
 	for _, ending := range endings {
-		if ending.State == Passed && s.request.Verb != GoBack { // a service that shares the family keeps the new revision
+		if ending.State == Passed && s.request.Mode != GoBack { // a service that shares the family keeps the new revision
 			done[taskdef.Family(ending.Serving)] = true
 		}
 	}
@@ -107,7 +108,7 @@ func (s *Set) renewFamilies(ctx context.Context, endings []Ending) (problems []P
 		done[family] = true
 		found := s.unlisted(ctx, serving)
 		refs := found.bare(family)
-		if len(refs) == 0 && (!found.cut || s.request.Verb == Wait) {
+		if len(refs) == 0 && (!found.cut || s.request.Mode == Wait) {
 			continue
 		}
 		who := "a scheduled task that the config does not list may run"
@@ -115,9 +116,9 @@ func (s *Set) renewFamilies(ctx context.Context, endings []Ending) (problems []P
 			who = joinRefs(refs)
 		}
 		if err := s.renew(ctx, serving, who+" the newest revision of "+family); err != nil && len(refs) > 0 {
-			problems = append(problems, Problem{Service: i, Reason: awsapi.Explain(err), Command: s.request.Services[i].settleCommand(serving)})
+			problems = append(problems, Problem{Service: i, Reason: awsapi.Explain(err), Command: s.settleCommand(s.request.Services[i], serving)})
 		} else if err != nil {
-			s.say(Warning, awsapi.Explain(err))
+			s.say(plain.EventWarning, awsapi.Explain(err))
 		}
 	}
 	return problems
@@ -125,7 +126,7 @@ func (s *Set) renewFamilies(ctx context.Context, endings []Ending) (problems []P
 
 // keptRevision gives what a service runs in place of a newer revision that it was to run, or did run, or else "".
 func (s *Set) keptRevision(i int, ending Ending) string {
-	switch verb, target := s.request.Verb, s.request.Services[i].Revision; {
+	switch verb, target := s.request.Mode, s.request.Services[i].Revision; {
 	case ending.State == WentBack:
 		return ending.Serving
 	case verb == GoBack && (ending.State == UnderWay || ending.State == Unchanged):
@@ -146,14 +147,14 @@ func (s *Set) renew(ctx context.Context, serving, why string) error {
 		return fmt.Errorf("%s, which could not be compared with %s: %w", why, taskdef.Name(serving), err)
 	case isSame(found[1], found[0].Definition):
 		return nil
-	case s.request.Verb == Wait:
+	case s.request.Mode == Wait:
 		return errors.New(why + ", which is " + taskdef.Name(found[1].ARN) + ", not " + taskdef.Name(serving))
 	}
 	copied, err := revision.Register(ctx, s.mover.Clients, found[0].Copy(nil), func(error) {})
 	if err != nil {
 		return fmt.Errorf("%s, which is %s, and no copy of %s could be registered: %w", why, taskdef.Name(found[1].ARN), taskdef.Name(serving), err)
 	}
-	s.say(Write, fmt.Sprintf("registered %s as a copy of %s, since %s", taskdef.Name(copied.ARN), taskdef.Name(serving), why))
+	s.say(plain.EventSchedule, fmt.Sprintf("registered %s as a copy of %s, since %s", taskdef.Name(copied.ARN), taskdef.Name(serving), why))
 	return nil
 }
 
@@ -172,13 +173,13 @@ func joinRefs(refs []schedule.Ref) string {
 // nameUnrecorded warns of the tasks that still run an undone revision which could hold no record of them.
 func (s *Set) nameUnrecorded(ctx context.Context, endings []Ending) {
 	for _, ending := range endings {
-		left := s.request.Reads.Revisions.Known(ending.Left)
-		if s.request.Verb != GoBack || ending.State != WentBack || left == nil || tags.Sealed(left.Definition) {
+		left := s.request.Session.Revisions.Known(ending.Left)
+		if s.request.Mode != GoBack || ending.State != WentBack || left == nil || tags.Sealed(left.Definition) {
 			continue
 		}
 		for _, task := range s.unlisted(ctx, left.ARN).tasks {
 			if name := taskdef.Name(left.ARN); taskdef.Name(task.Revision) == name {
-				s.say(Warning, fmt.Sprintf("%s still runs %s; to move it back, add `- %s: %s` to the config's schedules, and run rollback again",
+				s.say(plain.EventWarning, fmt.Sprintf("%s still runs %s; to move it back, add `- %s: %s` to the config's schedules, and run rollback again",
 					task.Ref, name, task.Kind, task.Name))
 			}
 		}

@@ -24,15 +24,16 @@ type StepResult struct {
 }
 
 type ServiceResult struct {
-	Cluster      string   `json:"cluster"`
-	Service      string   `json:"service"`
-	Outcome      string   `json:"outcome"`
-	Previous     string   `json:"previous"`
-	Requested    string   `json:"requested"`
-	Serving      string   `json:"serving"`
-	DeploymentID string   `json:"deploymentId"`
-	Command      string   `json:"command"`
-	Warnings     []string `json:"warnings"`
+	Cluster      string                                  `json:"cluster"`
+	Service      string                                  `json:"service"`
+	Outcome      string                                  `json:"outcome"`
+	Previous     string                                  `json:"previous"`
+	Requested    string                                  `json:"requested"`
+	Serving      string                                  `json:"serving"`
+	DeploymentID string                                  `json:"deploymentId"`
+	Command      string                                  `json:"command"`
+	Warnings     []string                                `json:"warnings"`
+	Checks       []struct{ Name, Status, Detail string } `json:"checks"`
 }
 
 // Decode fails the test unless standard output is exactly one JSON value.
@@ -84,5 +85,23 @@ func (e *Ending) Has(path string, want any) *Ending {
 	e.w.Helper()
 	got := e.Field(path)
 	e.w.Expect(fmt.Sprint(got) == fmt.Sprint(want), "%s is %v, want %v in:\n%s", path, got, want, e.Stdout)
+	return e
+}
+
+// Check gives the status of one of the service's checks, or "" if the result has none of that name.
+func (e *Ending) Check(name string) string {
+	e.w.Helper()
+	for _, check := range e.Service().Checks {
+		if check.Name == name {
+			return check.Status
+		}
+	}
+	return ""
+}
+
+// DidNotPass checks that the result does not vouch for the release by this check.
+func (e *Ending) DidNotPass(check string) *Ending {
+	e.w.Helper()
+	e.w.Expect(e.Check(check) != "passed", "the check %s has passed", check)
 	return e
 }

@@ -19,12 +19,10 @@ type Facts struct {
 	// Command is the ecsdeploy command that runs the step.
 	Command string
 	// Environment is the name of the config's environment.
-	Environment          string
-	ID, Commit, BuildURL string
-	Services             []string
+	Environment      string
+	Commit, BuildURL string
+	Services         []string
 
-	// Definition is Requested's, if it is at hand.
-	Definition   *taskdef.Input
 	AppContainer string
 	// Image is the app's, in Requested.
 	Image string
@@ -41,7 +39,7 @@ type Facts struct {
 func (f Facts) environ(base []string, phase Phase) []string {
 	env := slices.DeleteFunc(slices.Clone(base), func(entry string) bool { return strings.HasPrefix(entry, factPrefix) })
 	for _, fact := range [][2]string{
-		{"COMMAND", f.Command}, {"PHASE", string(phase)}, {"ID", f.ID}, {"ENVIRONMENT", f.Environment},
+		{"COMMAND", f.Command}, {"PHASE", string(phase)}, {"ID", f.ReleaseID}, {"ENVIRONMENT", f.Environment},
 		{"ACCOUNT", f.Account}, {"REGION", f.Region}, {"CLUSTER", f.Cluster},
 		{"SERVICE", f.Service}, {"SERVICES", strings.Join(f.Services, " ")},
 		{"PREVIOUS", f.Previous}, {"REQUESTED", f.Requested}, {"IMAGE", f.Image},

@@ -7,7 +7,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
 	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
 	"github.com/ecsdeploy/ecsdeploy/internal/watch"
@@ -33,7 +33,7 @@ func (silent) Unavailable(error, string)                        {}
 func TestANewSourceFailsACanary(t *testing.T) {
 	simtest.Play(t, simtest.Canaries, []simtest.Scenario{{Name: "at its first traffic", Then: func(w *simtest.World) {
 		w.Deploy("2", "--no-wait").Started()
-		from := reads.Of(w.Context(), awsapi.New(w.Cloud.Config()))
+		from := session.New(awsapi.New(w.Cloud.Config()))
 		ctl, state, err := controller.Open(w.Context(), from.Clients, from.Services, controller.Target{Cluster: "shop", Service: "web"})
 		w.Must(err)
 		limits, err := ctl.Limits(w.Context(), "")

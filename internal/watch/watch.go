@@ -70,6 +70,8 @@ type Service struct {
 type Watcher struct {
 	// Goal may be changed between two calls.
 	Goal verdict.Goal
+	// UntilRolledOut has Next return with no verdict, once View.OnlyUnaskedRemain holds.
+	UntilRolledOut bool
 
 	service  *Service
 	observe  Observer
@@ -81,8 +83,7 @@ type Watcher struct {
 	pauses    map[string]time.Time
 	lastError time.Time
 	// nextNews is when a source will have more to say.
-	nextNews    time.Time
-	onRolledOut func(View)
+	nextNews time.Time
 }
 
 // Subject is a deployment to follow.
@@ -92,8 +93,6 @@ type Subject struct {
 	Attached bool
 	// Sources are those beyond the tasks.
 	Sources []Source
-	// OnRolledOut, if set, is called when View.OnlyUnaskedRemain first holds. It must not block.
-	OnRolledOut func(View)
 	// Seen is what the run has seen so far. It must have a Service.
 	Seen View
 }
@@ -102,7 +101,7 @@ type Subject struct {
 func (s *Service) Watch(subject Subject, goal verdict.Goal) *Watcher {
 	w := &Watcher{
 		Goal: goal, service: s, observe: subject.Observe, evidence: verdict.Begin(time.Now(), subject.Attached),
-		pace: newPacer(s.Budget), view: subject.Seen.restart(), pauses: map[string]time.Time{}, onRolledOut: subject.OnRolledOut,
+		pace: newPacer(s.Budget), view: subject.Seen.restart(), pauses: map[string]time.Time{},
 	}
 	tasks := evidence.NewTasks(s.Clients, subject.Seen.Service)
 	w.sources = append([]Source{&stoppedTasks{watcher: w, tasks: tasks}, &taskHealth{watcher: w, tasks: tasks}}, subject.Sources...)
@@ -186,7 +185,7 @@ func (w *Watcher) follow(ctx context.Context, wait time.Duration) (verdict.Verdi
 		switch {
 		case ctx.Err() != nil:
 			return verdict.Verdict{}, ctx.Err()
-		case w.isNews(v):
+		case w.isNews(v), w.UntilRolledOut && w.view.OnlyUnaskedRemain && !w.Goal.Open:
 			return v, nil
 		case err != nil:
 			errs++
@@ -255,10 +254,6 @@ func (w *Watcher) weigh(ctx context.Context, observed bool) verdict.Verdict {
 	}
 	w.view.Arrived, w.view.Blind = w.evidence.Arrived(), w.evidence.Unavailable(verdict.Tasks)
 	w.view.Checks, w.view.OnlyUnaskedRemain = w.evidence.Checks(w.Goal, v), w.evidence.OnlyUnaskedRemain(w.Goal, v)
-	if tell := w.onRolledOut; tell != nil && w.view.OnlyUnaskedRemain {
-		w.onRolledOut = nil
-		tell(w.view)
-	}
 	return v
 }
 

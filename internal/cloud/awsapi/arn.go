@@ -23,3 +23,11 @@ func CheckAccount(resource, allowed string) error {
 	}
 	return nil
 }
+
+// ServiceARN gives a service's ARN in the form that names its cluster, in the account and region of any other
+// ECS resource.
+func ServiceARN(sibling, cluster, service string) string {
+	parsed, _ := arn.Parse(sibling)
+	parsed.Resource = "service/" + ShortName(cluster) + "/" + ShortName(service)
+	return parsed.String()
+}

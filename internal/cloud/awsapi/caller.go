@@ -1,8 +1,10 @@
 package awsapi
 
 import (
+	"context"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 )
 
@@ -18,4 +20,13 @@ func CallerName(callerARN string) string {
 		return session
 	}
 	return ShortName(parsed.Resource)
+}
+
+// Caller gives the ARN of whose credentials the clients have, or "" if STS does not say.
+func Caller(ctx context.Context, clients *Clients) string {
+	identity, err := clients.STS().GetCallerIdentity(Optional(ctx), nil)
+	if err != nil {
+		return ""
+	}
+	return aws.ToString(identity.Arn)
 }

@@ -53,6 +53,9 @@ func New(cfg aws.Config) *Clients {
 	if shared := sharedClients(cfg); shared != nil {
 		return shared
 	}
+	if shared, ok := cfg.Credentials.(*sharedCredentials); ok {
+		cfg.Credentials = shared.CredentialsProvider
+	}
 	calls := newCaller(cfg.Credentials)
 	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), calls.install)
 	cfg.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
@@ -86,20 +89,25 @@ func New(cfg aws.Config) *Clients {
 	}
 }
 
-// Share returns a config for which New always gives the same clients, so that every package
-// draws on the same rate limits. Set region and credentials first.
+// Share returns a config for which New always gives the same clients. The public packages take only an aws.Config,
+// and so draw on the same rate limits. A copy with other credentials, or for another region or endpoint, gets its own.
 func Share(cfg aws.Config) aws.Config {
-	if sharedClients(cfg) == nil {
-		cfg.ConfigSources = append(slices.Clone(cfg.ConfigSources), New(cfg))
+	if sharedClients(cfg) == nil && cfg.Credentials != nil {
+		cfg.Credentials = &sharedCredentials{cfg.Credentials, New(cfg), aws.ToString(cfg.BaseEndpoint)}
 	}
 	return cfg
 }
 
+// sharedCredentials ties clients to the credentials that they sign with.
+type sharedCredentials struct {
+	aws.CredentialsProvider
+	clients  *Clients
+	endpoint string
+}
+
 func sharedClients(cfg aws.Config) *Clients {
-	for _, source := range cfg.ConfigSources {
-		if clients, ok := source.(*Clients); ok && clients.Region == cfg.Region {
-			return clients
-		}
+	if shared, ok := cfg.Credentials.(*sharedCredentials); ok && shared.clients.Region == cfg.Region && shared.endpoint == aws.ToString(cfg.BaseEndpoint) {
+		return shared.clients
 	}
 	return nil
 }

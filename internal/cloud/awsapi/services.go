@@ -150,6 +150,10 @@ func pick(services []types.Service, cluster, name string) answer {
 		if !sameService(aws.ToString(service.ServiceName), name) {
 			continue
 		}
+		// A call may have been sent under another caller's name for the service, so AWS has not checked this one.
+		if account := Account(aws.ToString(service.ServiceArn)); Account(name) != "" && Account(name) != account {
+			return answer{err: fmt.Errorf("these credentials are for account %s, but the service is %s", account, name)}
+		}
 		if gone.Status = aws.ToString(service.Status); gone.Status == "ACTIVE" {
 			return answer{service: &service}
 		}

@@ -13,9 +13,12 @@ import (
 
 var sidecarImage = regexp.MustCompile(`(^|/)(datadog|newrelic)/|(^|/)[a-z-]*(nginx|envoy|haproxy|fluent-?(bit|d)|-collector|xray-daemon|cloudwatch-agent)[a-z-]*$`)
 
-// AppImage gives the image of the container that a tag of ours names as the app. With no such tag it
-// is the first essential container that is not a well-known proxy, agent or log router.
-func AppImage(def *taskdef.Input) string {
+// AppImage gives the image of the app container, or "".
+func AppImage(def *taskdef.Input) string { return aws.ToString(App(def).Image) }
+
+// App gives the container that a tag of ours names as the app. With no such tag it is the first essential
+// container that is not a well-known proxy, agent or log router.
+func App(def *taskdef.Input) types.ContainerDefinition {
 	named := tags.App(def)
 	for _, isApp := range []func(types.ContainerDefinition) bool{
 		func(c types.ContainerDefinition) bool { return named != "" && aws.ToString(c.Name) == named },
@@ -23,10 +26,10 @@ func AppImage(def *taskdef.Input) string {
 		func(c types.ContainerDefinition) bool { return IsEssential(c) && c.FirelensConfiguration == nil },
 	} {
 		if i := slices.IndexFunc(def.ContainerDefinitions, isApp); i >= 0 {
-			return aws.ToString(def.ContainerDefinitions[i].Image)
+			return def.ContainerDefinitions[i]
 		}
 	}
-	return ""
+	return types.ContainerDefinition{}
 }
 
 func isSidecar(container types.ContainerDefinition) bool {

@@ -122,11 +122,14 @@ func (s *Store) Tag(ctx context.Context, arn string, set ...types.Tag) error {
 	if _, err := s.clients.ECS().TagResource(ctx, &ecs.TagResourceInput{ResourceArn: &found.ARN, Tags: set}); err != nil {
 		return err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found = s.byARN[found.ARN] // another service may have tagged it meanwhile
 	tagged, def := *found, *found.Definition
 	kept := slices.DeleteFunc(slices.Clone(def.Tags), func(old types.Tag) bool {
 		return slices.ContainsFunc(set, func(tag types.Tag) bool { return aws.ToString(tag.Key) == aws.ToString(old.Key) })
 	})
 	def.Tags, tagged.Definition = slices.Concat(kept, set), &def
-	s.Keep(&tagged)
+	s.byARN[found.ARN] = &tagged
 	return nil
 }

@@ -36,8 +36,6 @@ type Holder struct {
 	// Revision is empty until Definition is registered.
 	Revision   string
 	Definition *taskdef.Input
-	// App names Definition's app container, if that is known.
-	App string
 }
 
 // Record gives the trails that the revision's tags hold.
@@ -67,15 +65,15 @@ func (e Entry) Tasks(ctx context.Context, clients *awsapi.Clients) ([]Task, erro
 
 // ShareImages makes a task's own definition run the release's code. Each container takes the release's
 // image of the same repository, in whatever registry: its namesake's, or else the app's or any other.
-func (h Holder) ShareImages(def *taskdef.Input) {
+func ShareImages(def, release *taskdef.Input) {
 	for i, own := range def.ContainerDefinitions {
 		var offered []types.ContainerDefinition
-		for _, name := range []string{aws.ToString(own.Name), h.App} {
-			if container := revision.Container(h.Definition, name); container != nil {
+		for _, name := range []string{aws.ToString(own.Name), aws.ToString(revision.App(release).Name)} {
+			if container := revision.Container(release, name); container != nil {
 				offered = append(offered, *container)
 			}
 		}
-		offered = append(offered, h.Definition.ContainerDefinitions...)
+		offered = append(offered, release.ContainerDefinitions...)
 		if at := slices.IndexFunc(offered, func(c types.ContainerDefinition) bool { return repository(c) == repository(own) }); at >= 0 {
 			def.ContainerDefinitions[i].Image = offered[at].Image
 		}

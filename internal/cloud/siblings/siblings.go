@@ -14,8 +14,8 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/reads"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
@@ -36,7 +36,7 @@ func InCluster(ctx context.Context, clients *awsapi.Clients, cluster string) (ar
 // Search finds a cluster's services that have a revision which matches, and have been deployed since a time.
 // The family's newest revision counts too, since the service may have gone back from it. An error may come
 // with some services.
-func Search(ctx context.Context, from reads.Shared, cluster string, since time.Time, matches func(*revision.Revision) bool) ([]tags.Member, error) {
+func Search(ctx context.Context, from session.Session, cluster string, since time.Time, matches func(*revision.Revision) bool) ([]tags.Member, error) {
 	arns, err := InCluster(ctx, from.Clients, cluster)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func Search(ctx context.Context, from reads.Shared, cluster string, since time.T
 	return slices.DeleteFunc(found, func(m tags.Member) bool { return m.Service == "" }), err
 }
 
-func recent(ctx context.Context, from reads.Shared, member tags.Member, since time.Time) (found []*revision.Revision, err error) {
+func recent(ctx context.Context, from session.Session, member tags.Member, since time.Time) (found []*revision.Revision, err error) {
 	service, err := from.Services.Read(ctx, member.Cluster, member.Service, 0)
 	if err != nil || controller.AsOf(service).Before(since) {
 		return nil, err
@@ -79,7 +79,7 @@ func recent(ctx context.Context, from reads.Shared, member tags.Member, since ti
 
 // MayBeApart reports whether some service that a revision lists may have left that release, or never got its
 // part. If not, their histories need no reading.
-func MayBeApart(ctx context.Context, from reads.Shared, released *revision.Revision) bool {
+func MayBeApart(ctx context.Context, from session.Session, released *revision.Revision) bool {
 	members := tags.ReadMembers(released.Definition)
 	doubts := make([]bool, len(members))
 	var group sync.WaitGroup
@@ -90,7 +90,7 @@ func MayBeApart(ctx context.Context, from reads.Shared, released *revision.Revis
 	return slices.Contains(doubts, true)
 }
 
-func mayBeBehind(ctx context.Context, from reads.Shared, member tags.Member, released *revision.Revision) bool {
+func mayBeBehind(ctx context.Context, from session.Session, member tags.Member, released *revision.Revision) bool {
 	service, err := from.Services.Read(ctx, member.Cluster, member.Service, 0)
 	if err != nil {
 		return !IsGone(err)

@@ -23,6 +23,7 @@ type Entry struct {
 	Command string    `json:"command"`
 	Outcome string    `json:"outcome"`
 	By      string    `json:"by,omitempty"`
+	Person  string    `json:"person,omitempty"`
 	Build   string    `json:"build,omitempty"`
 	// Deployment is the one that the command started or followed, and Revision is what it asked for.
 	Deployment string `json:"deployment,omitempty"`
@@ -30,6 +31,8 @@ type Entry struct {
 	// Reason is the cause of a failure, or else the command's --reason.
 	Reason string  `json:"reason,omitempty"`
 	Undid  *Undone `json:"undid,omitempty"`
+	// Parts stands in a cluster's journal in place of the fields that differ by service.
+	Parts []string `json:"parts,omitempty"`
 }
 
 // JournalName is that of the parameter whose versions are the service's entries.
@@ -37,21 +40,35 @@ func (s Service) JournalName() string { return s.Path() + "journal" }
 
 // Append adds an entry as a new version, so that two commands which end at once both keep theirs.
 func (s *Store) Append(ctx context.Context, service Service, entry Entry) error {
-	if entry.Reason = shortened(entry.Reason); len(entry.Build) > 256 {
-		entry.Build = "" // a link that is cut leads nowhere
-	}
-	return s.put(ctx, service.JournalName(), entry)
+	return s.put(ctx, service.JournalName(), entry.bounded())
 }
 
-// Journal gives the last entries, newest first. It leaves out any version that is not an entry.
-func (s *Store) Journal(ctx context.Context, service Service, limit int) ([]Entry, error) {
-	newest, err := s.get(ctx, service.JournalName())
-	if newest == nil {
-		return nil, err
+func (e Entry) bounded() Entry {
+	if e.Reason = shortened(e.Reason); len(e.Build) > 256 {
+		e.Build = "" // a link that is cut leads nowhere
 	}
+	return e
+}
+
+// Journal gives the service's last entries, newest first, with its part in those of fleets.
+func (s *Store) Journal(ctx context.Context, service Service, limit int) ([]Entry, error) {
+	shared := make(chan []Entry, 1)
+	go func() { shared <- s.fleetEntries(ctx, service, limit) }()
+	var own []Entry
+	newest, err := s.get(ctx, service.JournalName())
+	if newest != nil {
+		own, err = s.versions(ctx, newest, limit)
+	}
+	entries := append(own, <-shared...)
+	slices.SortStableFunc(entries, func(a, b Entry) int { return b.Time.Compare(a.Time) })
+	return entries, err
+}
+
+// versions reads a journal back from its newest version. It leaves out any version that is not an entry.
+func (s *Store) versions(ctx context.Context, newest *types.Parameter, limit int) ([]Entry, error) {
 	var earlier []string
 	for version := newest.Version - 1; version > max(0, newest.Version-int64(limit)); version-- {
-		earlier = append(earlier, fmt.Sprintf("%s:%d", service.JournalName(), version))
+		earlier = append(earlier, fmt.Sprintf("%s:%d", aws.ToString(newest.Name), version))
 	}
 	calls := slices.Collect(slices.Chunk(earlier, namesPerCall))
 	found := make([][]types.Parameter, len(calls))
@@ -62,7 +79,7 @@ func (s *Store) Journal(ctx context.Context, service Service, limit int) ([]Entr
 			return err
 		})
 	}
-	err = reads.Wait()
+	err := reads.Wait()
 	return entriesOf(append(slices.Concat(found...), *newest)), err
 }
 

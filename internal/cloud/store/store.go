@@ -46,9 +46,13 @@ type Store struct {
 
 	mu   sync.Mutex
 	open *batch
+	// fleets holds the reads of the clusters' journals, which all their services share.
+	fleets map[string]*fleetRead
 }
 
-func New(clients *awsapi.Clients) *Store { return &Store{clients: clients} }
+func New(clients *awsapi.Clients) *Store {
+	return &Store{clients: clients, fleets: map[string]*fleetRead{}}
+}
 
 type batch struct {
 	names []string
@@ -112,13 +116,9 @@ func (s *Store) read(ctx context.Context, names []string) ([]types.Parameter, er
 
 // put overwrites a parameter with value as JSON. To write the same value twice does no harm.
 func (s *Store) put(ctx context.Context, name string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
 	in := &ssm.PutParameterInput{
 		Name: &name, Type: types.ParameterTypeString, Overwrite: aws.Bool(true),
-		Value: aws.String(strings.ReplaceAll(string(data), "{{", `\u007b\u007b`)), // SSM refuses what looks like a reference
+		Value: aws.String(encode(value)),
 	}
 	for attempt := 1; ; attempt++ {
 		_, err := s.clients.SSM().PutParameter(ctx, in)
@@ -127,6 +127,11 @@ func (s *Store) put(ctx context.Context, name string, value any) error {
 			return err
 		}
 	}
+}
+
+func encode(value any) string {
+	data, _ := json.Marshal(value)                                // it holds only text, switches and times
+	return strings.ReplaceAll(string(data), "{{", `\u007b\u007b`) // SSM refuses what looks like a reference
 }
 
 func shortened(reason string) string {
@@ -139,10 +144,14 @@ func shortened(reason string) string {
 // Timestamp is how a time stands in a sentence or a table.
 func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04Z") }
 
-// Who names a caller in a sentence.
-func Who(callerARN string) string {
-	if callerARN == "" {
-		return "an unknown caller"
+// Who names a caller in a sentence, with the person behind it if that is known.
+func Who(callerARN, person string) string {
+	caller := "an unknown caller"
+	if callerARN != "" {
+		caller = awsapi.CallerName(callerARN)
 	}
-	return awsapi.CallerName(callerARN)
+	if person == "" {
+		return caller
+	}
+	return person + " (" + caller + ")"
 }

@@ -26,7 +26,7 @@ func TestTheStoredFormatsStillOpen(t *testing.T) {
 	withStore(t, func(t *testing.T, cloud *sim.Sim, s *Store) {
 		day := time.Date(2030, 1, 2, 3, 4, 0, 0, time.UTC)
 		for value, want := range map[string]*Hold{
-			`{"held":true,"by":"arn","since":"2030-01-02T03:04:00Z","until":"2030-01-02T03:04:00Z","reason":"r","later":1}`: {"arn", day, day, "r"},
+			`{"held":true,"by":"arn","since":"2030-01-02T03:04:00Z","until":"2030-01-02T03:04:00Z","reason":"r","later":1}`: {By: "arn", Since: day, Until: day, Reason: "r"},
 			`{"held":true,"since":"1999-01-01T00:00:00Z","until":"1999-01-02T00:00:00Z"}`:                                   nil,
 			`{"held":false,"by":"arn","since":"2030-01-02T03:04:00Z"}`:                                                      nil,
 		} {
@@ -43,7 +43,9 @@ func TestTheStoredFormatsStillOpen(t *testing.T) {
 		cloud.PutParameter("/ecsdeploy/shop/web/journal", `{"time":"2030-01-02T03:04:00Z","command":"rollback","outcome":"released","by":"arn","build":"url",
 			"deployment":"d-1","revision":"web:1","reason":"r","undid":{"revision":"web:2","fingerprint":"f","commit":"c"}}`)
 		cloud.PutParameter("/ecsdeploy/shop/web/journal", "no entry")
-		want := []Entry{{day, "rollback", "released", "arn", "url", "d-1", "web:1", "r", &Undone{"web:2", "f", "c"}}}
+		want := []Entry{{
+			Time: day, Command: "rollback", Outcome: "released", By: "arn", Build: "url", Deployment: "d-1", Revision: "web:1", Reason: "r", Undid: &Undone{"web:2", "f", "c"},
+		}}
 		if got, err := s.Journal(t.Context(), web, 10); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("the journal is %v, %v", got, err)
 		}

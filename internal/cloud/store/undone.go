@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // RecentEntries is how much of a journal two calls read.
@@ -20,10 +22,10 @@ func (e *Entry) GoesBack() bool { return e.Command == "rollback" || e.Command ==
 
 // Undoing says who undid the entry's release, when and why, to follow the name of that release.
 func (e *Entry) Undoing() string {
-	text := fmt.Sprintf("reverted itself at %s, in a %s by %s", Timestamp(e.Time), e.Command, Who(e.By))
+	text := fmt.Sprintf("reverted itself at %s, in a %s by %s", Timestamp(e.Time), e.Command, Who(e.By, e.Person))
 	if e.GoesBack() {
 		verb := map[string]string{"rollback": "rolled back", "abort": "aborted"}[e.Command]
-		text = fmt.Sprintf("was %s by %s at %s", verb, Who(e.By), Timestamp(e.Time))
+		text = fmt.Sprintf("was %s by %s at %s", verb, Who(e.By, e.Person), Timestamp(e.Time))
 	}
 	if e.Reason != "" {
 		text += " (" + e.Reason + ")"
@@ -55,9 +57,9 @@ func UndoneBefore(entries []Entry, release, serving Undone) string {
 		switch undid := entry.Undid; {
 		case undid == nil:
 			continue
-		case undid.Fingerprint == release.Fingerprint && release.Fingerprint != serving.Fingerprint:
+		case begins(release.Fingerprint, undid.Fingerprint) && release.Fingerprint != serving.Fingerprint:
 			shared = "content"
-		case undid.Commit != "" && undid.Commit == release.Commit && release.Commit != serving.Commit:
+		case begins(release.Commit, undid.Commit) && release.Commit != serving.Commit:
 			shared = "commit"
 		default:
 			continue
@@ -65,4 +67,17 @@ func UndoneBefore(entries []Entry, release, serving Undone) string {
 		return fmt.Sprintf("this release has the same %s as %s, which %s", shared, entry.Undid.Revision, Undoer(entries, entry.Undid.Revision).Undoing())
 	}
 	return ""
+}
+
+// begins compares a hash with one that a cluster's journal may have shortened.
+func begins(hash, recorded string) bool {
+	return recorded != "" && (hash == recorded || (len(recorded) == shortHash && strings.HasPrefix(hash, recorded)))
+}
+
+// TellsOfFailure reports whether a command has recorded that this deployment failed, or that its revision was undone.
+func TellsOfFailure(entries []Entry, deployment, revision string) bool {
+	return slices.ContainsFunc(entries, func(e Entry) bool {
+		failed := e.Deployment == deployment && e.Outcome != "started" && (e.Outcome != "released" || e.GoesBack())
+		return failed || (e.Undid != nil && e.Undid.Revision == revision)
+	})
 }

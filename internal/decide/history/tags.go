@@ -80,7 +80,7 @@ func (h History) resumes(release *Entry, later []Entry) bool {
 // replacesOnPurpose recognises a deployment that was no revert: the first of a revision that was
 // registered to replace the one that served, or one that a tag names.
 func (e *Entry) replacesOnPurpose(serving Entry) bool {
-	if e.ID != "" && serving.Tags.Successor == e.ID {
+	if serving.Tags.namesSuccessor(e) {
 		return true
 	}
 	named := e.Tags.Previous != "" && e.Tags.Previous == rollout.Name(serving.Revision)
@@ -92,7 +92,7 @@ func (h History) judgementOf(i int) Judgement {
 	switch {
 	case tags.Failed != "" || h.Entries[i].Down || h.isUnproven(i):
 		return Failed
-	case tags.Unjudged != "" && !tags.Copy && h.index(tags.Unjudged) <= i:
+	case !tags.Copy && h.awaitsJudgement(i):
 		return Unjudged
 	case tags.Tracked:
 		return Passed

@@ -1,7 +1,9 @@
 package start
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 )
@@ -80,4 +82,25 @@ func ended(record history.Record) Subject {
 		return Subject{Record: record, Finding: Served}
 	}
 	return Subject{Record: record, Finding: Undone}
+}
+
+// Attached is one service's last deployment, as a command on several services has found it.
+type Attached struct {
+	Finding Finding
+	// Release is the id on its revision, if there is one. It ran from Began to Ended, either of which may be unknown.
+	Release      string
+	Began, Ended time.Time
+}
+
+// Bystanders marks the services whose last deployment is no part of the newest release: it had ended before
+// that release began. How such a deployment ended says nothing of the release that is asked about.
+func Bystanders(all []Attached) []bool {
+	bystanders := make([]bool, len(all))
+	for i, a := range all {
+		bystanders[i] = (a.Finding == Served || a.Finding == Undone) && slices.ContainsFunc(all, func(other Attached) bool {
+			later := other.Finding == InFlight || other.Began.After(cmp.Or(a.Ended, a.Began))
+			return later && (a.Release == "" || a.Release != other.Release)
+		})
+	}
+	return bystanders
 }

@@ -33,9 +33,9 @@ func (m Member) Name(cluster string) string {
 	return m.Cluster + "/" + m.Service
 }
 
-// MemberTags lists all of a release's services, for a revision that own are to run. A list that is
-// too long names only the clusters, and the stages of own.
-func MemberTags(def *definition, all, own []Member) (added []types.Tag) {
+// memberTags gives the two forms of the list of a release's services, for a revision that own are to run. The
+// short one names only the clusters, and the stages of own.
+func memberTags(all, own []Member) (full, short []types.Tag) {
 	var clusters []Member
 	for _, member := range all {
 		if cluster := (Member{Cluster: member.Cluster}); !slices.Contains(clusters, cluster) {
@@ -43,16 +43,20 @@ func MemberTags(def *definition, all, own []Member) (added []types.Tag) {
 		}
 	}
 	staged := slices.DeleteFunc(slices.Clone(own), func(member Member) bool { return member.Stage == 0 })
-	room := min(mostMemberTags, maxTags-reservedTags-len(def.Tags)) * maxValueLength
-	for _, members := range [][]Member{all, slices.Concat(clusters, staged)} {
-		if text := listMembers(members); len(text) <= room {
-			for part := range slices.Chunk([]byte(text), maxValueLength) {
-				added = append(added, New(membersPrefix+strconv.Itoa(len(added)), string(part)))
-			}
-			break
+	encode := func(members []Member) (added []types.Tag) {
+		text := listMembers(members)
+		for part := range slices.Chunk([]byte(text), maxValueLength) {
+			added = append(added, New(membersPrefix+fmt.Sprint(len(added)), string(part)))
 		}
+		return added
 	}
-	return added
+	if short = encode(slices.Concat(clusters, staged)); len(short) > mostMemberTags {
+		short = encode(clusters)
+	}
+	if full = encode(all); len(full) > mostMemberTags {
+		full = short
+	}
+	return full, short
 }
 
 func listMembers(members []Member) string {

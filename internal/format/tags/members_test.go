@@ -24,7 +24,7 @@ func TestMembersKeepTheirStoredForm(t *testing.T) {
 		{all: many, want: []Member{{Cluster: "shop"}, {Cluster: "jobs"}, few[1]}, tags: 1, first: "shop/+jobs/+shop/worker=1"},
 	} {
 		def := &definition{Family: aws.String("web")}
-		def.Tags = MemberTags(def, c.all, few[:2])
+		def.Tags, _ = memberTags(c.all, few[:2])
 		if first := def.Tags[0]; len(def.Tags) != c.tags || *first.Key != "ecsdeploy:services:0" || (c.first != "" && *first.Value != c.first) {
 			t.Errorf("%d services gave %d tags, from %s=%s", len(c.all), len(def.Tags), *first.Key, *first.Value)
 		}

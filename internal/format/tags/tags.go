@@ -20,6 +20,7 @@ const (
 	CopyOf  = prefix + "copy-of"
 	Commit  = prefix + "commit"
 	Build   = prefix + "build"
+	Person  = prefix + "person"
 	Release = prefix + "release"
 	// Set is a hash of all that several services were to release as one.
 	Set = prefix + "set"
@@ -31,7 +32,6 @@ const (
 	sealVersion = "1:"
 
 	maxTags        = 50
-	laterTags      = 5
 	maxValueLength = 256
 )
 
@@ -51,6 +51,9 @@ func Unjudged(serviceARN string) string { return prefix + "unjudged:" + digest(s
 
 // Successor is the key for a deployment that replaced the revision with an older one on purpose.
 func Successor(serviceARN string) string { return prefix + "successor:" + digest(serviceARN)[:12] }
+
+// Started is the key for the build that last started a deployment of a revision which another had registered.
+func Started(serviceARN string) string { return prefix + "started:" + digest(serviceARN)[:12] }
 
 // Get gives one of our tags. Other tools clone revisions with their tags, so it gives "" unless
 // the seal matches.
@@ -105,9 +108,6 @@ func Stamp(def *definition, ours ...types.Tag) {
 	}
 	def.Tags = all
 }
-
-// Room is how many more tags def can take, if a few stay free for what becomes of the release.
-func Room(def *definition) int { return max(0, maxTags-laterTags-len(def.Tags)) }
 
 // New makes a tag whose value AWS accepts.
 func New(key, value string) types.Tag {

@@ -1,0 +1,108 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/start"
+	"github.com/ecsdeploy/ecsdeploy/internal/watch"
+	"github.com/ecsdeploy/ecsdeploy/internal/watch/monitoring"
+)
+
+const (
+	defaultMonitorEvery    = 30 * time.Second
+	defaultMonitorFailures = 2
+)
+
+// outline gives the request as plain values.
+func outline(j plain.Judging) start.Judging {
+	asked := start.Judging{Alarms: j.Alarms, ErrorRate: j.Judge5xx, WarnOnly: j.WarnOnly}
+	for _, monitor := range j.Monitors {
+		asked.Monitors = append(asked.Monitors, monitor.Name)
+	}
+	return asked
+}
+
+// openMonitoring refuses evidence that was asked for and cannot be read, before anything changes.
+func (r *run) openMonitoring(ctx context.Context) (err error) {
+	request := r.request
+	r.monitoring, err = r.CloudWatch.Plan(ctx, monitoring.Request{
+		Service: r.service, TargetGroups: r.controller.TargetGroups(),
+		Alarms: request.Alarms, Monitors: outline(request.Judging).Monitors, ErrorRate: request.Judge5xx, WarnOnly: request.WarnOnly,
+		Fix:     request.OverrideHold || request.Restart,
+		Hurried: request.Hotswap || request.Until == plain.UntilServing || (request.Watch != nil && *request.Watch == 0),
+	})
+	if releases := request.Definition != nil || request.Render != nil || request.Revision != "" || request.Restart; releases {
+		r.monitoring = r.monitoring.WithUnasked(ctx)
+	}
+	return err
+}
+
+// AwaitEvidence makes sure, before anything changes, that the alarms and the monitors can judge the release.
+func (p *Plan) AwaitEvidence(ctx context.Context) error {
+	if p.request.NoWait {
+		return nil
+	}
+	if len(p.request.Alarms) > 0 {
+		if err := p.monitoring.AwaitQuiet(ctx, p.log, p.want.UndoneTries(p.withRecords(ctx, p.past).History)); err != nil {
+			return err
+		}
+	}
+	return p.monitoring.Try(ctx, p.log, p.monitors(p.facts(p.Previous, "")), p.Previous)
+}
+
+// sources gives the checks beyond the tasks' health. Its monitors run until ctx ends.
+func (r *run) sources(ctx context.Context, d *deployment) []watch.Source {
+	plan := r.monitoring
+	if !d.established {
+		plan = plan.WithUnasked(ctx) // wait and promote learn only now that there is a release to judge
+	}
+	r.log.warn(plan.Warnings[len(r.monitoring.Warnings):]...)
+	past := d.past
+	if plan.Compares() {
+		past = r.withRecords(ctx, past)
+	}
+	def := r.Revisions.Definition(d.Requested)
+	judged := monitoring.Deployment{
+		BlueGreen: !r.controller.Drains(), Unchecked: !d.established && r.startOptions(def).NothingChecksHealth(),
+		Undone: past.UndonePeriods(), UndoneTries: d.want.UndoneTries(past.History),
+	}
+	if try := d.want.EarlierTry(d.past.History); try != nil {
+		judged.Tried = cmp.Or(try.First.Time, try.First.Registered)
+	}
+	sources := plan.Sources(r.log, judged)
+	if monitors := r.monitors(d.Release); len(monitors) > 0 {
+		sources = append(sources, plan.Monitors(ctx, &r.steps, monitors))
+	}
+	return sources
+}
+
+// withRecords adds the deployments that tell which minutes were another release's, if they can be read.
+func (r *run) withRecords(ctx context.Context, past *records.Past) *records.Past {
+	if past.Depth != records.None {
+		return past
+	}
+	if fuller, _ := r.records().Read(awsapi.Optional(ctx), past.State, records.Recent, ""); fuller != nil {
+		return fuller
+	}
+	return past
+}
+
+func (r *run) monitors(facts plain.Release) (monitors []monitoring.Monitor) {
+	for _, m := range r.request.Monitors {
+		monitors = append(monitors, monitoring.Monitor{
+			Name: m.Name, Every: cmp.Or(m.Every, defaultMonitorEvery), Failures: cmp.Or(m.Failures, defaultMonitorFailures),
+			Run: func(ctx context.Context, revision string, share float64) error {
+				release := facts
+				release.Requested = cmp.Or(release.Requested, revision)
+				release.Definition = cmp.Or(r.Revisions.Definition(release.Requested), release.Definition)
+				return m.Run(ctx, release, share)
+			},
+		})
+	}
+	return monitors
+}
