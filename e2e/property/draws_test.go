@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
+	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
 )
 
 // draws fill a scenario in, in this order. Each has dice of its own, so a new one leaves what the
@@ -25,6 +26,7 @@ var draws = []struct {
 	{"whole release", drawWholeRelease},
 	{"judging", drawJudging},
 	{"schedules", drawSchedules},
+	{"stall", drawStall},
 }
 
 func drawService(d dice, s *scenario) {
@@ -250,6 +252,16 @@ func drawTrouble(d dice, s *scenario) {
 	aim(d, s)
 	s.AfterItsWork, s.ThenRollback = d.percent(50), d.percent(30)
 	s.AfterKill, s.KilledFor = oneOf(d, "deploy", "deploy", "deploy", "wait", "abort", "rollback"), oneOf(d, 0, 0, 7*time.Second, 21*time.Second, 3*time.Minute)
+}
+
+// drawStall starves the job of the processor. A signal's deadlines are for a job that runs.
+func drawStall(d dice, s *scenario) {
+	if d.percent(15) && s.Trouble != signal && s.Trouble != twoSignals && s.Trouble != twoSignalsCutOff {
+		s.Stall = simtest.Stall{
+			After: time.Duration(d.IntN(oneOf(d, 1000, 30_000, 90_000))) * time.Millisecond,
+			For:   oneOf(d, 3*time.Second, 12*time.Second, 20*time.Second, 45*time.Second),
+		}
+	}
 }
 
 // aim moves some troubles to the short stretches in which they do most harm, which chance seldom hits.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
-	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
 )
 
 // These are the situations in which no client could keep a promise. Each names a fact of the
@@ -13,28 +12,26 @@ import (
 
 // justInterrupted is true while tasks that Spot took back may still be on their way to health.
 func (r *run) justInterrupted() bool {
-	return r.struck(spot) && r.end.At.Sub(r.troubledAt) < time.Minute
+	return r.excusedBy(spotJustStruck, r.struck(spot) && r.end.At.Sub(r.troubledAt) < time.Minute)
 }
 
 // cannotKnow covers tasks that stop serving before anything that we may read shows it.
 func (r *run) cannotKnow() bool {
-	healthUnreadable := r.Service.CodeDeploy != nil && r.lacks("elasticloadbalancing:DescribeTargetHealth") && (r.behaviour == sim.Unhealthy || r.behaviour == sim.SlowBoot)
-	crashesUnseen := r.behaviour == sim.CrashLate && r.lacksTasks() && r.Verify != nil
-	betweenCrashes := r.behaviour == sim.CrashLate && r.command == "wait" && r.says("never judged")
-	return healthUnreadable || crashesUnseen || betweenCrashes || r.justInterrupted() || (r.struck(previousBreaks) && r.image == r.previousImage)
+	blindToHealth := r.Service.CodeDeploy != nil && r.lacks("elasticloadbalancing:DescribeTargetHealth") && (r.behaviour == sim.Unhealthy || r.behaviour == sim.SlowBoot)
+	return r.excusedBy(healthUnreadable, blindToHealth) ||
+		r.excusedBy(crashesUnseen, r.behaviour == sim.CrashLate && r.lacksTasks() && r.Verify != nil) ||
+		r.justInterrupted() || (r.image == r.previousImage && r.previousBroke())
 }
 
-// replacedOnceReverted is true of a service that a rival took while the rest of its fleet was still being reverted.
-func (r *run) replacedOnceReverted() bool {
-	d, found := r.followed()
-	return found && r.fleet() && r.struck(rival) && !d.StoppedAt.IsZero() && r.troubledAt.After(d.StoppedAt)
+func (r *run) previousBroke() bool {
+	return r.excusedBy(previousIsBroken, r.struck(previousBreaks))
 }
 
 // digestsAreLost is true where the tag has moved, nothing records the old digest, and the run said so.
 func (r *run) digestsAreLost() bool {
 	neverRan := r.start.Desired == 0
 	unrecorded := r.Service.CodeDeploy != nil || r.lacksHistory() || r.InFlight != "" || r.struck(kill)
-	return r.image == r.previousImage && (neverRan || (unrecorded && r.says("no digest is on record")))
+	return r.excusedBy(noDigest, r.image == r.previousImage && (neverRan || (unrecorded && r.says("no digest is on record"))))
 }
 
 // killedRelease is the deployment that the killed job started.
@@ -47,12 +44,6 @@ func (m *member) killedRelease() (d sim.Deployment, found bool) {
 		}
 	}
 	return d, false
-}
-
-// tagged is also false where a job was killed between starting a registered revision and tagging it.
-func (w *world) tagged() bool {
-	killedFirst := w.RegisteredAhead && w.struck(kill) && !slices.ContainsFunc(w.endings[0].Writes(), func(c sim.Call) bool { return c.Op == simtest.TagRevision })
-	return w.scenario.tagged() && !killedFirst
 }
 
 // killIsUnseen is true for a command that begins while every read may still be older than the killed job's release.
@@ -75,7 +66,8 @@ func (r *run) lostItsPast() bool {
 	passed := r.Verify == nil && r.Watch == 0 && !r.Judged && (!r.fleet() || r.allServed())
 	// Without tags, the history tells only of another tool's revision that is released twice.
 	untagged := !r.tagged() && (r.lacksHistory() || !r.ForeignRevision)
-	return (served && (passed || untagged)) || (!r.tagged() && (r.lacksHistory() || r.killIsUnseen()))
+	return r.excusedBy(killedButPassed, served && passed) ||
+		r.excusedBy(killedUntagged, (served && untagged) || (!r.tagged() && (r.lacksHistory() || r.killIsUnseen())))
 }
 
 // allServed reports whether the killed job's release had reached every service before this run.
@@ -95,41 +87,47 @@ func (s scenario) forPerson() bool { return s.pauses() && s.Verify == nil && !s.
 
 // mustSucceed is true of a healthy release that nothing stands in the way of.
 func (r *run) mustSucceed() bool {
+	if !r.sound() || r.forPerson() {
+		return false
+	}
 	// Once a task has crashed, a service that is scaled to 0 cannot show that the rest would stay up.
 	unproven := r.struck(scaleToZero) && r.losesATask()
-	noRoom := (r.InFlight != "" && (r.Service.CodeDeploy != nil || r.struck(protection))) || (r.Service.Daemon && r.struck(protection))
-	disturbed := r.struck(rival, rivalOfPrevious, rivalStop, signal, twoSignals, twoSignalsCutOff, outage, alarm) || (r.struck(previousBreaks) && r.image == r.previousImage)
+	full := (r.InFlight != "" && (r.Service.CodeDeploy != nil || r.struck(protection))) || (r.Service.Daemon && r.struck(protection))
 	taskStep := (r.Before != nil && r.Before.Task) || (r.Verify != nil && r.Verify.Task)
-	blind := r.lacksStages() || (taskStep && r.lacks("ecs:DescribeTasks"))
 	// A migration must not run twice at once, so it fails while its earlier tasks cannot be listed.
-	blind = blind || (r.Before != nil && r.Before.Task && r.Broken == "ecs:ListTasks")
-	// Evidence that was asked for must be read, and a schedule moved, within their own allowance.
-	blind = blind || (r.Judged && (r.struck(serverErrors) || r.Broken == "ecs:TagResource"))
-	return r.sound() && !r.forPerson() && !noRoom && !unproven && !disturbed && !blind && !r.losesEveryWrite()
+	blindToStep := (taskStep && r.lacks("ecs:DescribeTasks")) || (r.Before != nil && r.Before.Task && r.Broken == "ecs:ListTasks")
+	excused := r.excusedBy(disturbed, r.struck(rival, rivalOfPrevious, rivalStop, signal, twoSignals, twoSignalsCutOff, outage, alarm)) ||
+		(r.image == r.previousImage && r.previousBroke()) ||
+		r.excusedBy(noRoom, full) || r.excusedBy(unprovenAtZero, unproven) ||
+		r.excusedBy(stagesUnreadable, r.lacksStages()) || r.excusedBy(stepUnreadable, blindToStep) ||
+		// Evidence that was asked for must be read, and a schedule moved, within their own allowance.
+		r.excusedBy(evidenceInErrors, r.Judged && r.struck(serverErrors)) || r.losesEveryWrite()
+	return !excused
 }
 
 // refusedInErrors is true where a rollout never began, since AWS answered with nothing but errors. Only
 // a revert must outlast that.
 func (r *run) refusedInErrors() bool {
-	return r.struck(serverErrors) && slices.ContainsFunc(r.members, func(m *member) bool {
+	return r.excusedBy(startInErrors, r.struck(serverErrors) && slices.ContainsFunc(r.members, func(m *member) bool {
 		other := m.runOf(r.end)
 		return other.result.Outcome == "not-started" || other.startWasLost()
-	})
+	}))
 }
 
 // startWasLost is true where the write that starts a rollout never landed, and the run could not be sure of that.
 func (r *run) startWasLost() bool {
 	cutShort := r.struck(signal, serverErrors) || r.fleet() // another service may have failed meanwhile
-	return cutShort && r.code() == 4 && r.says("may or may not have started") && len(r.started()) == 0
+	return r.excusedBy(startLost, cutShort && r.code() == 4 && r.says("may or may not have started") && len(r.started()) == 0)
 }
 
 func (r *run) cannotRestore() bool {
 	// The rollout in flight has stopped the previous tasks, and every record of them is denied.
-	previousUnknown := (r.InFlight != "" || (r.Hotswap && r.struck(kill))) && r.result.Previous != r.previous && r.lacksHistory()
-	sameTagRival := r.struck(rivalOfPrevious) && r.image == r.previousImage
+	unknown := (r.InFlight != "" || (r.Hotswap && r.struck(kill))) && r.result.Previous != r.previous && r.lacksHistory()
 	// Only ECS's record of a deployment names the pause to answer.
 	pauseUnseen := len(r.Service.Hooks) > 0 && r.lacksStages()
-	return previousUnknown || pauseUnseen || r.lostItsPast() || sameTagRival || r.struck(previousBreaks) || r.losesEveryWrite() || r.digestsAreLost() || r.wayBackWasStopped()
+	return r.excusedBy(previousUnknown, unknown) || r.excusedBy(stagesUnreadable, pauseUnseen) ||
+		r.excusedBy(sameTagRival, r.struck(rivalOfPrevious) && r.image == r.previousImage) ||
+		r.previousBroke() || r.losesEveryWrite() || r.digestsAreLost() || r.excusedBy(wayBackStopped, r.wayBackWasStopped()) || r.lostItsPast()
 }
 
 // losesEveryWrite is true where faults overlap, so that one write can be spoiled again and again.
@@ -140,7 +138,7 @@ func (w *world) losesEveryWrite() bool {
 			spoiled[call.Op]++
 		}
 	}
-	return spoiled["RegisterTaskDefinition"] > 3 || spoiled["RunTask"] > 3
+	return w.excusedBy(writesLost, spoiled["RegisterTaskDefinition"] > 3 || spoiled["RunTask"] > 3)
 }
 
 // wayBackWasStopped is true where an alarm or a person stopped the very deployment that restores.

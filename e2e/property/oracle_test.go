@@ -70,7 +70,7 @@ func (w *world) blindSpot() time.Duration {
 			spot = time.Second + staleLag
 		}
 	}
-	return spot
+	return spot + w.Stall.For
 }
 
 // servedAtEnd reports whether the revision had all the traffic when the run took its last look.
@@ -120,13 +120,13 @@ func checkOutcome(r *run) (f faults) {
 	case "not-started", "invalid":
 		f.addIf(len(r.started()) > 0, "%s, but a deployment was started", result.Outcome)
 	case "reverted":
-		f.addIf(!r.servedAtEnd(result.Serving) && !r.struck(previousBreaks) && !r.justInterrupted() && !r.lostItsPast() && !r.replacedOnceReverted(), "exit 3, but %s does not serve", result.Serving)
+		f.addIf(!r.servedAtEnd(result.Serving) && !r.previousBroke() && !r.justInterrupted(), "exit 3, but %s does not serve", result.Serving)
 		for _, d := range r.started() {
 			f.addIf(d.TaskDefinition == result.Requested && d.State == sim.InProgress && d.TaskDefinition != result.Serving, "exit 3, but %s goes on", d.ID)
 		}
 	case "superseded":
 		queuedBehind := slices.ContainsFunc(r.truth.Deployments, func(d sim.Deployment) bool { return d.StartedBy == sim.Rival && d.State == sim.InProgress })
-		f.addIf(r.truth.Last().StartedBy != sim.Rival && !queuedBehind && !r.wayBackWasStopped(), "exit 5, but the last deployment is no rival's")
+		f.addIf(r.truth.Last().StartedBy != sim.Rival && !queuedBehind && !r.excusedBy(wayBackStopped, r.wayBackWasStopped()), "exit 5, but the last deployment is no rival's")
 	}
 	return f
 }
@@ -166,16 +166,19 @@ func checkRevert(r *run) (f faults) {
 	if r.end.Code != 3 || r.NoRollback && r.fleet() || r.result.Outcome == "not-started" && !r.struck(kill) {
 		return nil
 	}
-	if r.InFlight != "" || r.struck(rival, rivalOfPrevious) || r.lostItsPast() {
+	if r.InFlight != "" || r.struck(rival, rivalOfPrevious) {
 		// The other deployment may have served by the time ours began.
 		alike := r.ForeignRevision && r.image == r.previousImage // with no tags, that reads as a return to the previous release
-		f.addIf(r.result.Serving == r.result.Requested && !r.lostItsPast() && !alike, "exit 3 on %s, which is not the previous revision", r.result.Serving)
+		f.addIf(r.result.Serving == r.result.Requested && !alike && !r.lostItsPast(), "exit 3 on %s, which is not the previous revision", r.result.Serving)
 		return f
 	}
 	if r.Detach && r.struck(signal) {
 		return nil // the services that had not failed are kept
 	}
-	return r.checkOnPrevious("exit 3")
+	if f = r.checkOnPrevious("exit 3"); len(f) > 0 && r.lostItsPast() {
+		return nil
+	}
+	return f
 }
 
 func (r *run) checkOnPrevious(ending string) (f faults) {
@@ -199,7 +202,7 @@ func (r *run) isPrevious(revision string) bool {
 
 // checkEnding is the second promise: it never strands, and never fails a healthy release.
 func checkEnding(r *run) (f faults) {
-	f.addIf(r.mustSucceed() && r.end.Code != 0 && !r.refusedInErrors(), "a healthy release ended with exit %d", r.end.Code)
+	f.addIf(r.end.Code != 0 && r.mustSucceed() && !r.refusedInErrors(), "a healthy release ended with exit %d", r.end.Code)
 	leftOnPurpose := r.NoRollback || (r.forPerson() && r.truth.Paused) || (r.Detach && r.struck(signal)) || r.struck(twoSignals, twoSignalsCutOff, outage)
 	f.addIf(r.code() == 4 && !leftOnPurpose && !r.cannotRestore() && !r.startWasLost(), "exit 4, though the service could be restored")
 	if r.forPerson() && !r.struck(kill) {
@@ -236,7 +239,7 @@ func checkConduct(r *run) (f faults) {
 		joined := slices.ContainsFunc(calls, func(call sim.Call) bool {
 			return call.Op == "UpdateService" && call.At.Sub(d.CreatedAt).Abs() < r.blindSpot() && d.TaskDefinition == r.previous
 		})
-		f.addIf(newer && d.ContinuedBy == r.end.Actor && !joined, "the rival's deployment %s was continued", d.ID)
+		f.addIf(newer && d.ContinuedBy == r.end.Actor && !r.excusedBy(rivalJoined, joined), "the rival's deployment %s was continued", d.ID)
 		f.addIf(newer && d.StoppedBy == r.end.Actor && d.StoppedAt.Sub(d.CreatedAt) > r.blindSpot()+r.writeDelay(),
 			"the rival's deployment %s was stopped or replaced", d.ID)
 	}

@@ -44,7 +44,7 @@ func (w *world) afterKill(killed []*run) ([]*run, faults) {
 		return again, checkDeploy(again)
 	}
 	runs := w.invoke(w.AfterKill)
-	if runs[0].killIsUnseen() {
+	if w.excusedBy(killUnseen, runs[0].killIsUnseen()) {
 		return runs, nil
 	}
 	if w.AfterKill == "wait" {
@@ -85,7 +85,7 @@ func checkUndo(r *run) (f faults) {
 	case 1:
 		finished := r.command == "abort" && r.says("ecsdeploy rollback")
 		noRecord := r.lacksHistory() || r.lacksStages() || (r.fleet() && (!r.tagged() || slices.Contains(r.flags, "--revision")))
-		f.addIf(!finished && !noRecord, "it refused to undo the release")
+		f.addIf(!finished && !r.excusedBy(noRecordToUndo, noRecord), "it refused to undo the release")
 	default:
 		f.addIf(r.code() > 1 && !r.digestsAreLost() && (!r.lacksHistory() || r.tagged()), "it ended with exit %d", r.end.Code)
 	}
@@ -143,7 +143,7 @@ func checkNothingToUndo(r *run) (f faults) {
 	// A rollback may follow a revert that still shows as under way, and so start nothing itself.
 	stillShows := r.blindSpot() > staleLag || r.truth.Desired == 0
 	followed := stillShows && r.result.Outcome == "released"
-	f.addIf(r.result.Outcome != "unchanged" && !followed && (r.end.Code != 1 || !mayRefuse), "it is %s, with nothing to undo", r.result.Outcome)
+	f.addIf(r.result.Outcome != "unchanged" && !followed && !r.excusedBy(refusedNoUndo, r.end.Code == 1 && mayRefuse), "it is %s, with nothing to undo", r.result.Outcome)
 	return f
 }
 

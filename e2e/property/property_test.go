@@ -28,7 +28,7 @@ func TestNeverLiesNeverStrands(t *testing.T) {
 		first, count = *only, 1
 	}
 	var next atomic.Uint64
-	all := tally{outcomes: map[string]int{}, kinds: map[string]int{}}
+	all := tally{outcomes: map[string]int{}, kinds: map[string]int{}, excused: map[excuse]int{}}
 
 	t.Run("workers", func(t *testing.T) {
 		for worker := range runtime.GOMAXPROCS(0) {
@@ -44,6 +44,9 @@ func TestNeverLiesNeverStrands(t *testing.T) {
 	for _, kind := range slices.Sorted(maps.Keys(all.kinds)) {
 		t.Logf("%d seeds: %s", all.kinds[kind], kind)
 	}
+	for _, e := range excuses {
+		t.Logf("excused in %5d of %d seeds: %s", all.excused[e], count, e)
+	}
 	// Scenarios that all ended alike would prove nothing.
 	for _, outcome := range []string{"released", "not-started", "reverted", "needs-attention", "superseded"} {
 		if count >= 200 && all.outcomes[outcome] == 0 {
@@ -52,7 +55,7 @@ func TestNeverLiesNeverStrands(t *testing.T) {
 	}
 }
 
-func try(t *testing.T, seed uint64) (outcome string, found faults) {
+func try(t *testing.T, seed uint64) (outcome string, found faults, excused []excuse) {
 	s := draw(seed)
 	simtest.Run(t, s.options(), func(account *simtest.World) {
 		defer func() {
@@ -64,23 +67,28 @@ func try(t *testing.T, seed uint64) (outcome string, found faults) {
 		if outcome, found = w.play(); *only != 0 {
 			account.Log(w.transcript())
 		}
+		excused = w.excused
 	})
 	for _, f := range found {
 		t.Errorf("-only=%d: %s", seed, f.text)
 	}
-	return outcome, found
+	return outcome, found, excused
 }
 
-// tally counts the seeds with each outcome, and with each kind of fault.
+// tally counts the seeds with each outcome, each kind of fault and each excuse.
 type tally struct {
 	mu              sync.Mutex
 	outcomes, kinds map[string]int
+	excused         map[excuse]int
 }
 
-func (t *tally) add(outcome string, found faults) {
+func (t *tally) add(outcome string, found faults, excused []excuse) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.outcomes[outcome]++
+	for _, e := range excused {
+		t.excused[e]++
+	}
 	for i, f := range found {
 		if !slices.ContainsFunc(found[:i], func(earlier fault) bool { return earlier.kind == f.kind }) {
 			t.kinds[f.kind]++

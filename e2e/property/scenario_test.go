@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
+	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
 )
 
 // scenario is drawn whole from its seed, before anything runs. It is about the service web.
@@ -42,6 +43,8 @@ type scenario struct {
 	Faults []sim.Fault
 	// Broken is the action that one of Faults spoils for good.
 	Broken string
+	// Stall holds up the first deploy.
+	Stall simtest.Stall
 
 	Trouble trouble
 	// The trouble comes with this call, or else after this time.

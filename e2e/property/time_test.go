@@ -9,9 +9,9 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 )
 
-// faultTime is how much the faults may delay any one step.
+// faultTime is how much the faults and a stall may delay any one step.
 func (w *world) faultTime() time.Duration {
-	delay := time.Duration(len(w.Faults)) * 20 * time.Second
+	delay := time.Duration(len(w.Faults))*20*time.Second + w.Stall.For
 	hangsForGood := slices.ContainsFunc(w.Faults, func(f sim.Fault) bool { return f.Kind == sim.Hang && f.Op == w.Broken })
 	if w.struck(serverErrors) || hangsForGood { // each step of a revert then waits for a call to time out
 		delay += 90 * time.Second
@@ -87,8 +87,8 @@ func checkTime(r *run) (f faults) {
 	if !found {
 		return f
 	}
-	if usual := r.usualTime(); r.mustSucceed() && r.end.Code == 0 && usual > 0 {
-		f.addIf(r.end.Took() > 3*usual+r.noticeTime()+r.probation(), "a healthy release took %s, where %s is usual", r.end.Took(), usual)
+	if usual := r.usualTime(); r.end.Code == 0 && usual > 0 {
+		f.addIf(r.end.Took() > 3*usual+r.noticeTime()+r.probation() && r.mustSucceed(), "a healthy release took %s, where %s is usual", r.end.Took(), usual)
 	}
 	// In a fleet, a service goes back after those that need it.
 	if r.result.Outcome != "reverted" || (r.ordered() && r.name == "web") {

@@ -13,7 +13,7 @@ import (
 
 // deployInTrouble runs the deploy that the scenario's trouble strikes.
 func (w *world) deployInTrouble() []*run {
-	job := w.account.Start(w.deployLine())
+	job := w.account.Start(w.deployLine(), w.Stall.Apply)
 	strike := sync.OnceFunc(func() {
 		if job.Running() {
 			w.strike(job)

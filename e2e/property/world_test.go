@@ -29,6 +29,7 @@ type world struct {
 	web     *member
 	flags   []string
 	endings []*simtest.Ending
+	excused []excuse
 
 	mu         sync.Mutex
 	troubledAt time.Time
