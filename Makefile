@@ -31,6 +31,7 @@ soak: ## Check 25,000 of them, 2,000 random weeks and as many sequences of comma
 lint: ## Needs golangci-lint and actionlint
 	go vet -tags $(BUILD_TAGS) ./...
 	GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/golangci-lint" golangci-lint run
+	dead=$$(go run golang.org/x/tools/cmd/deadcode@v0.54.0 -test -tags $(BUILD_TAGS) ./...) && echo "$$dead" && [ -z "$$dead" ]
 	actionlint examples/github/*.yml .github/workflows/*.yml
 
 vet-platforms: ## Check that all of it also compiles for macOS and Windows

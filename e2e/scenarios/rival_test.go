@@ -34,7 +34,7 @@ func TestRival(t *testing.T) {
 				}
 			})
 			e := w.Deploy("2-missing").Superseded()
-			w.Expect(len(e.CallsTo("UpdateService")) == 1 && len(e.CallsTo("StopServiceDeployment")) == 0, "it wrote %v", e.Writes())
+			w.Expect(len(e.Writes()) == 2+len(e.CallsTo("TagResource")), "it wrote %v", e.Writes())
 			w.EndsUpOn("3")
 		}},
 		{Name: "that lands while the revert is throttled is left alone", Given: simtest.KeepsOldTasksFor(0), Then: func(w *simtest.World) {
