@@ -57,6 +57,9 @@ func blame(task types.Task, def *taskdef.Input) (Failed, bool) {
 		failed.Text = fmt.Sprintf("container %s failed its health check", failed.Container)
 	case kind == wording.TargetHealth:
 		failed.Text = "tasks failed the load balancer's health checks"
+	case failedInit(container, def):
+		failed.Text = fmt.Sprintf("init container %s exited with code %d", failed.Container, *container.ExitCode)
+		failed.ExitCode = container.ExitCode
 	case task.StopCode == types.TaskStopCodeTaskFailedToStart || task.StartedAt == nil && container.ExitCode == nil:
 		if detail != "" && !strings.Contains(reason, detail) {
 			reason = fmt.Sprintf("container %s: %s", failed.Container, detail)
@@ -108,6 +111,8 @@ func culprit(task types.Task, def *taskdef.Input) types.Container {
 	suspicion := func(c types.Container) int {
 		code := aws.ToInt32(c.ExitCode)
 		switch defined := revision.Container(def, aws.ToString(c.Name)); {
+		case failedInit(c, def):
+			return 6
 		case defined != nil && !revision.IsEssential(*defined) && task.StartedAt != nil:
 			return 0
 		case c.Reason != nil && *c.Reason != "", c.HealthStatus == types.HealthStatusUnhealthy:
