@@ -85,6 +85,9 @@ func (d *draft) checkVariables(container *document.Node) {
 		case secrets[name]:
 			d.problems.Add(entry.Position, "duplicate secret %s in container %q", name, container.TextOf("name"))
 		}
+		if from := entry.Get("valueFrom"); d.isSettled(from) && taskdef.SecretARNFault(from.Text) != "" {
+			d.problems.Add(from.Position, "the valueFrom of %s %s", entry.TextOf("name"), taskdef.SecretARNFault(from.Text))
+		}
 		secrets[entry.TextOf("name")] = true
 	}
 }

@@ -42,6 +42,7 @@ func TestFailFast(t *testing.T) {
 		{Name: "on a deleted log group", Then: func(w *simtest.World) {
 			w.Edit("/ecs/web", "/ecs/gone")
 			w.Cloud.DeleteLogGroup("/ecs/gone")
+			w.Cloud.Deny("logs:DescribeLogGroups") // or the release would be refused at once
 			w.Deploy("2").RevertedTo("1").Because("log group")
 		}},
 		{Name: "in a service of one task", Given: simtest.Desired(1), Then: failsFast("2-crash", 3, "exited with code 1")},

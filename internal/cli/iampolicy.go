@@ -90,12 +90,6 @@ func runIAMPolicy(ctx context.Context, in *invocation) error {
 	} else if policy.Compacted {
 		in.log.Note("to fit in a managed policy, optional statements are merged with the others, and reads cover names that begin alike; writes and parameters stay exact")
 	}
-	if slices.ContainsFunc(policy.Statement, func(s iampolicy.Statement) bool {
-		resources := strings.Join(s.Resource, " ")
-		return in.log.Hide(resources) != resources
-	}) {
-		in.warn("the policy has *** in place of a sensitive value, and IAM would read that as a wildcard; put the value back before you use it")
-	}
 	return in.printJSON(policy)
 }
 

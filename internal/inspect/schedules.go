@@ -63,25 +63,6 @@ func (in *Inspector) ScheduleDiff(ctx context.Context, entry schedule.Entry, hol
 	})
 }
 
-// ScheduleCheck looks for what would keep the release of holder from moving an entry, or its task from running.
-func (in *Inspector) ScheduleCheck(ctx context.Context, entry schedule.Entry, holder schedule.Holder) Scheduled {
-	var check Check
-	moves, err := schedules.Preview(ctx, in.Clients, entry, holder)
-	if err != nil {
-		check.add(preflight.Failed, entry.String(), "would be refused: %s", awsapi.Explain(err))
-		return Scheduled{Ref: entry.Ref, Findings: check.Findings}
-	}
-	one := scheduledOf(moves[0].Task, &moves[0].Running)
-	for _, m := range moves {
-		check.add(preflight.OK, entry.String(), "can be read; a deploy would %s", m.Action)
-		one.Warnings = append(one.Warnings, m.Warnings...)
-	}
-	if one.Findings = check.Findings; entry.Own && moves[0].Definition != nil {
-		one.Findings = append(one.Findings, preflight.All(ctx, in.Clients, moves[0].Definition)...)
-	}
-	return one
-}
-
 func scheduledOf(task schedule.Task, runs *revision.Revision) Scheduled {
 	return Scheduled{Ref: task.Ref, Target: task.Target, Serving: runs.ARN, Pinned: task.Pinned(), Content: contentOf(runs.Definition, runs.Registered)}
 }

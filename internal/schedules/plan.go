@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
@@ -62,11 +63,19 @@ func (s *Set) planChecked(ctx context.Context, entry schedule.Entry) ([]*move, e
 	if err != nil {
 		return nil, err
 	}
-	// No task of an own definition starts during the release, so nothing later would tell.
-	if first := planned[0]; entry.Own && first.Requested != first.Running.ARN {
-		if err := preflight.FirstFailure(preflight.Cheap(ctx, s.mover.Clients, first.Definition)); err != nil {
-			return nil, fmt.Errorf("%s: %w", entry.Ref, err)
+	// No scheduled task starts during the release, so nothing later would tell.
+	for _, m := range planned {
+		if m.Definition == nil || m.Ended || m.Requested == m.Running.ARN {
+			continue
 		}
+		findings := s.request.Session.Checker.Run(ctx, m.Subject(m.Running, m.Requested, m.Definition, m.Follows))
+		if err := preflight.FirstFailure(findings); err != nil {
+			if !strings.HasPrefix(err.Error(), m.String()) {
+				err = fmt.Errorf("%s: %w", entry.Ref, err)
+			}
+			return nil, err
+		}
+		m.Warnings = append(m.Warnings, preflight.Warnings(findings)...)
 	}
 	return planned, nil
 }

@@ -32,7 +32,6 @@ type Plan struct {
 	// past is the service's history as of read.
 	past     *records.Past
 	read     time.Time
-	findings []preflight.Finding
 	// journal waits for the service's last entries, and gives them.
 	journal      func() []store.Entry
 	fleet        fleet
@@ -65,8 +64,8 @@ func NewPlan(ctx context.Context, env Env, order Order) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if order.Service != "" {
-		p.findings = preflight.Cheap(ctx, p.Clients, requested.Definition)
+	if order.Service != "" { // while the service is being read; the checker keeps the answers
+		p.Checker.Run(ctx, preflight.Subject{Definition: requested.Definition})
 	}
 	if err := read(); err != nil {
 		return nil, err
@@ -184,14 +183,20 @@ func (p *Plan) decide(ctx context.Context) error {
 		p.Requested, p.Actions = p.Previous, []string{"nothing: " + taskdef.Name(p.Previous) + " is the same, and serves"}
 		return nil
 	}
-	if err := p.refuseImpossible(options); err != nil {
+	findings := p.Checker.Run(ctx, preflight.Subject{Definition: p.Definition, Service: &preflight.Service{
+		Service: p.service, AppSpec: p.request.AppSpec, Hotswap: p.request.Hotswap,
+		AllHealthy: func(ctx context.Context) bool {
+			return evidence.AllHealthy(ctx, p.Clients, p.past.State, p.Revisions.Definition(p.past.State.Serving))
+		},
+	}})
+	if err := p.refuseImpossible(options, findings); err != nil {
 		return err
 	}
 	found := start.Outline{InFlight: p.past.InFlight, Resumes: p.Attaches, Previous: p.Previous, Timeout: p.goal(p.request.Policy).Timeout}
 	if p.Requested == "" {
 		found.Family = *p.Definition.Family
 	}
-	p.Actions, p.Warnings = options.Actions(found), append(options.Warnings(p.Previous), p.monitoring.Warnings...)
+	p.Actions, p.Warnings = options.Actions(found), slices.Concat(options.Warnings(p.Previous), p.monitoring.Warnings, preflight.Warnings(findings))
 	if p.Undone = p.undoneBefore(); p.Undone != "" {
 		p.Warnings = append(p.Warnings, p.Undone)
 	}
@@ -217,10 +222,7 @@ func (p *Plan) compare(ctx context.Context, def *taskdef.Input) (service start.S
 	return service, nil
 }
 
-func (p *Plan) refuseImpossible(options start.Options) error {
-	if err := preflight.LoadBalancer(p.service, p.Definition, p.request.AppSpec); err != nil {
-		return invalid.Mark(err)
-	}
+func (p *Plan) refuseImpossible(options start.Options, findings []preflight.Finding) error {
 	if refusal := options.Refusal(); refusal != "" {
 		return invalid.Errorf("%s", refusal)
 	}
@@ -232,11 +234,11 @@ func (p *Plan) refuseImpossible(options start.Options) error {
 			return invalid.Mark(err)
 		}
 	}
-	if err := preflight.FirstFailure(p.findings); err != nil && !p.Attaches {
+	if err := preflight.FirstFailure(findings); err != nil && !p.Attaches {
 		return err
 	}
-	for _, finding := range p.findings {
-		p.log.warnDegraded(finding.Err, "a missing image or secret shows only when a task starts")
+	for _, finding := range findings {
+		p.log.warnDegraded(finding.Err, "a missing image, secret or log group shows only when a task starts")
 	}
 	return nil
 }

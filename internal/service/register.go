@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
@@ -133,6 +134,11 @@ func (p *Plan) registerFor(ctx context.Context, g *Registration) (*revision.Revi
 
 func (r *run) register(ctx context.Context, def *taskdef.Input) (*revision.Revision, error) {
 	return r.Revisions.Register(ctx, def, func(err error) {
-		r.log.warnDegraded(err, "the revision has no tags, so rollback relies on the service's history and prune will not remove it")
+		const loss = "the revision has no tags of ecsdeploy's, so rollback relies on the service's history and prune will not remove it"
+		if awsapi.Action(err) == "ecs:TagResource" {
+			r.log.warnDegraded(err, loss)
+		} else {
+			r.log.warn("ecs:RegisterTaskDefinition is denied with the tag keys ecsdeploy:*, so allow those: " + loss)
+		}
 	})
 }

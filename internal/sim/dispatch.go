@@ -91,7 +91,6 @@ func (s *Sim) answer(r *request) (reply, error) {
 	if r.lag > 0 {
 		s.caller.asOf = s.now.Add(-r.lag)
 	}
-	r.Write = r.Write && r.Service != "iam" // its one operation only reads
 	s.live = s.live || r.Write
 
 	var result obj

@@ -23,7 +23,7 @@ func TestManagedSecrets(t *testing.T) {
 		strings.Replace(db, sim.DefaultAccount, "210987654321", 1): Unknown,
 	} {
 		def := definition(t, `{"image": "nginx", "secrets": [{"valueFrom": %q}]}`, source)
-		if got := All(t.Context(), awsapi.New(cloud.Config()), def)[1]; got.Status != want {
+		if got := checkAll(t, cloud, def)[1]; got.Status != want {
 			t.Errorf("%s: got %+v, want %s", source, got, want)
 		}
 	}

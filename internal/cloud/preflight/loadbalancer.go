@@ -48,11 +48,6 @@ func (s *Service) targets() []Target {
 	return Targets(s.Service)
 }
 
-// LoadBalancer returns an error unless def has every container and port that the release targets.
-func LoadBalancer(service *types.Service, def *taskdef.Input, appSpec string) error {
-	return FirstFailure((&Service{Service: service, AppSpec: appSpec}).loadBalancer(def))
-}
-
 func (s *Service) loadBalancer(def *taskdef.Input) (findings []Finding) {
 	if awsapi.IsExpress(s.Service) && len(Targets(s.Service)) == 0 {
 		if main := revision.Container(def, "Main"); main == nil || len(main.PortMappings) == 0 {

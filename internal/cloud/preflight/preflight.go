@@ -92,11 +92,6 @@ func Cheap(ctx context.Context, clients *awsapi.Clients, def *taskdef.Input) []F
 	return run(ctx, c.imageProbes(def), c.secretProbes(def))
 }
 
-// All checks whatever a definition refers to.
-func All(ctx context.Context, clients *awsapi.Clients, def *taskdef.Input) []Finding {
-	return NewChecker(clients).Run(ctx, Subject{Definition: def})
-}
-
 // run probes side by side, and keeps the order.
 func run(ctx context.Context, kinds ...[]probe) []Finding {
 	probes := slices.Concat(kinds...)

@@ -71,7 +71,7 @@ func TestOnlyAnImageThatCannotAppearFails(t *testing.T) {
 
 func TestEachThingIsLookedForWhereItLives(t *testing.T) {
 	cloud := sim.New(sim.Options{})
-	All(t.Context(), awsapi.New(cloud.Config()), definition(t, `{"image": "210987654321.dkr.ecr.eu-west-1.amazonaws.com/web:1@sha256:ab",
+	checkAll(t, cloud, definition(t, `{"image": "210987654321.dkr.ecr.eu-west-1.amazonaws.com/web:1@sha256:ab",
 		"secrets": [{"valueFrom": "arn:aws:ssm:eu-west-2:123456789012:parameter/a/b"}],
 		"logConfiguration": {"logDriver": "awslogs", "options": {"awslogs-group": "g", "awslogs-region": "eu-west-3"}}}`))
 	asked := map[string]string{}
@@ -150,10 +150,14 @@ func TestLogGroups(t *testing.T) {
 		`"awslogs-group": "/ecs/web", "awslogs-create-group": "true"`: Unknown,
 	} {
 		def := definition(t, `{"logConfiguration": {"logDriver": "awslogs", "options": {%s}}}`, options)
-		if got := All(t.Context(), awsapi.New(cloud.Config()), def)[1]; got.Status != want {
+		if got := checkAll(t, cloud, def)[1]; got.Status != want {
 			t.Errorf("%s: %+v", options, got)
 		}
 	}
+}
+
+func checkAll(t *testing.T, cloud *sim.Sim, def *taskdef.Input) []Finding {
+	return NewChecker(awsapi.New(cloud.Config())).Run(t.Context(), Subject{Definition: def})
 }
 
 func TestLoadBalancer(t *testing.T) {
@@ -169,7 +173,7 @@ func TestLoadBalancer(t *testing.T) {
 			{LoadBalancers: balancers},
 			{TaskSets: []types.TaskSet{{Status: aws.String("PRIMARY"), LoadBalancers: balancers}}},
 		} {
-			if got := fmt.Sprint(LoadBalancer(service, definition(t, "%s", containers), "")); !strings.HasSuffix(got, want) {
+			if got := fmt.Sprint(FirstFailure((&Service{Service: service}).loadBalancer(definition(t, "%s", containers)))); !strings.HasSuffix(got, want) {
 				t.Errorf("%s: %s", containers, got)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 )
@@ -19,6 +20,7 @@ type Session struct {
 	Services  *awsapi.Services
 	Revisions *revision.Store
 	Store     *store.Store
+	Checker   *preflight.Checker
 	// CommandFlags ends every printed command, so that it reaches AWS and the config as this run did.
 	CommandFlags string
 }
@@ -29,7 +31,7 @@ func New(clients *awsapi.Clients) Session {
 
 // Renewed gives the session for a further command, which still shares its reads of services with this one.
 func (s Session) Renewed() Session {
-	s.Revisions, s.Store = revision.NewStore(s.Clients), store.New(s.Clients)
+	s.Revisions, s.Store, s.Checker = revision.NewStore(s.Clients), store.New(s.Clients), preflight.NewChecker(s.Clients)
 	return s
 }
 
