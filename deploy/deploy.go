@@ -11,7 +11,7 @@ import (
 // This file has what a deploy or a restart does, for the whole release and for each service.
 
 func (r *release) deploy(ctx context.Context) error {
-	work := work{begin: r.start, prepare: r.prepare, moveSchedules: r.schedules.Forward}
+	work := work{begin: r.start, before: r.prepare, moveSchedules: r.schedules.Forward}
 	if r.verifies() {
 		work.verify = r.set.Verify
 	}

@@ -3,6 +3,8 @@ package deploy
 import "github.com/ecsdeploy/ecsdeploy/deploy/plain"
 
 // The values that describe a release and its end. Package plain documents each.
+//
+//nolint:revive // each is documented where it is declared
 type (
 	Target         = plain.Target
 	Until          = plain.Until

@@ -75,7 +75,7 @@ func (d *Deployer) open(verb Verb, set Set) *release {
 		r.add(request)
 		r.set.Commit, r.set.BuildURL = cmp.Or(r.set.Commit, request.Commit), cmp.Or(r.set.BuildURL, request.BuildURL)
 	}
-	r.holds = newGate(r)
+	r.holds = &gate{release: r}
 	var err error
 	if r.graph, err = set.graph(); err != nil {
 		r.refuse(err)

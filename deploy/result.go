@@ -15,6 +15,8 @@ import (
 // precedence orders outcomes: a release has the first that any of its parts has.
 var precedence = []Outcome{NeedsAttention, Superseded, Reverted, Invalid, NotStarted, Started, Released, Unchanged}
 
+func (r *release) allOK() bool { return !r.any(func(m *member) bool { return !m.result.Outcome.OK() }) }
+
 func (r *release) refused() bool { return len(r.errors) > 0 }
 
 // refuse gives every member the same error.

@@ -24,7 +24,7 @@ var (
 type work struct {
 	// begin gives a member's rollout, or else its result.
 	begin         func(ctx, starting context.Context, m *member) (*service.Rollout, Result)
-	prepare       func(context.Context) error
+	before        func(context.Context) error
 	verify        func(context.Context, []Release) error
 	moveSchedules func(context.Context, []schedules.Ending) error
 }
@@ -59,7 +59,7 @@ func (r *release) rollOut(ctx context.Context, w work) error {
 			t.fail(errInterrupted)
 		}
 		if t.giveOrders(ctx); t.state.Over() {
-			return t.failure
+			return t.ownFailure()
 		}
 		select {
 		case report := <-t.reports:
@@ -72,6 +72,14 @@ func (r *release) rollOut(ctx context.Context, w work) error {
 	}
 }
 
+// ownFailure also tells of scheduled tasks whose turn never came, where no member has failed to say so.
+func (t *timeline) ownFailure() error {
+	if t.failure == nil && t.state.Schedules == fleet.JobDue && t.schedules.Changes() && t.allOK() {
+		return t.cause
+	}
+	return t.failure
+}
+
 func newTimeline(ctx context.Context, r *release, w work) *timeline {
 	t := &timeline{release: r, work: w, reports: make(chan func()), lastLook: make([]time.Time, len(r.members)), unverified: errNotVerified}
 	t.starting, t.halt = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -80,7 +88,7 @@ func newTimeline(ctx context.Context, r *release, w work) *timeline {
 	t.state = fleet.State{
 		// A wait takes nothing back, and no service waits for another.
 		KeepHealthy: r.set.KeepHealthy || !r.verb.Changes(), Unordered: !r.verb.Changes(),
-		Prepare: due(w.prepare != nil), Verify: due(w.verify != nil), Schedules: due(w.moveSchedules != nil),
+		Prepare: due(w.before != nil), Verify: due(w.verify != nil), Schedules: due(w.moveSchedules != nil),
 	}
 	for i, m := range r.members {
 		t.state.Members = append(t.state.Members, fleet.Member{
@@ -111,12 +119,12 @@ func (t *timeline) giveOrders(ctx context.Context) {
 func (t *timeline) give(ctx context.Context, order fleet.Order) {
 	switch order.Action {
 	case fleet.Prepare:
-		t.runJob(&t.state.Prepare, func() error { return t.work.prepare(t.standing) })
+		t.runJob(&t.state.Prepare, func() error { return t.before(t.standing) })
 	case fleet.RunVerify:
 		t.runVerify()
 	case fleet.MoveSchedules:
 		endings := t.endings()
-		t.runJob(&t.state.Schedules, func() error { return t.work.moveSchedules(ctx, endings) })
+		t.runJob(&t.state.Schedules, func() error { return t.moveSchedules(ctx, endings) })
 	case fleet.Withdraw:
 		if t.withdrawal.Text == "" {
 			t.withdrawal = service.Withdrawal{Kind: verdict.Withdrawn, Text: firstLine(awsapi.Explain(t.cause))}
@@ -196,11 +204,11 @@ func (t *timeline) hear(m *member, report report) {
 	if report.result != nil {
 		t.end(m, *report.result)
 	}
-	if report.failure != nil && known.Stage != fleet.Ending {
+	if report.failure != nil && known.Stage < fleet.Ending {
 		known.Failed = true
 		t.fail(t.blame(m, report.failure))
 	}
-	if known.Stage != fleet.Ending || report.stage == fleet.Ended {
+	if known.Stage < fleet.Ending || report.stage == fleet.Ended {
 		known.Stage, t.lastLook[m.place] = report.stage, time.Now()
 	}
 	m.foundBad = m.foundBad || report.foundBad

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
@@ -80,7 +81,9 @@ func (r *release) endings() (endings []schedules.Ending) {
 func (r *release) settle(ctx context.Context, failure error) {
 	report := r.schedules.Settle(ctx, r.endings(), failure)
 	r.moved = report.Results
-	switch {
+	switch kept := slices.IndexFunc(r.members, func(m *member) bool { return m.result.Outcome != Unchanged }); {
+	case failure != nil && kept >= 0 && r.allOK(): // a service stays on a release that has failed
+		r.strand(schedules.Problem{Service: kept, Reason: awsapi.Explain(failure)})
 	case failure != nil && report.Written:
 		r.own = Result{Outcome: Reverted, Reason: awsapi.Explain(failure)}
 	case failure != nil:
@@ -109,5 +112,13 @@ func (r *release) strand(problem schedules.Problem) {
 		result.Reason = ""
 	}
 	result.Outcome, result.Reason = NeedsAttention, joinReasons(result.Reason, problem.Reason)
-	result.Command = cmp.Or(result.Command, "ecsdeploy status")
+	result.Command = cmp.Or(result.Command, r.statusCommand(problem.Service))
+}
+
+func (r *release) statusCommand(place int) string {
+	if len(r.members) == 0 {
+		return r.env.Command("status", nil)
+	}
+	facts := r.members[place].facts
+	return r.env.Command("status", []string{awsapi.ServiceARN(cmp.Or(facts.Requested, facts.Previous), facts.Cluster, facts.Service)})
 }

@@ -45,7 +45,7 @@ func TestWholeRelease(t *testing.T) {
 	})
 	scene(t, "the advice to go further back, and to end the holds, covers every service", func(w *simtest.World) {
 		onLaptop(w, "", "--var db=3 --var api=3 --var web=3 --var side=3")
-		w.Run(wholeAPI + " --hold").Exits(0).Says("ecsdeploy unhold", "shop/api --service", "shop/db --service", "shop/side --service", "shop/web\n")
+		w.Run(wholeAPI+" --hold").Exits(0).Says("ecsdeploy unhold", "shop/api --service", "shop/db --service", "shop/side --service", "shop/web\n")
 		lines := strings.Split(strings.TrimSpace(w.Run(wholeAPI+" --output text").Exits(0).Stdout), "\n")
 		_, command, _ := strings.Cut(lines[len(lines)-1], "ecsdeploy ")
 		w.Holds(lines[len(lines)-2], "already undone")

@@ -192,7 +192,7 @@ func (s State) goOn() []Order {
 	if s.any(func(m Member) bool { return m.Stage < Passed || m.Stage == Looking }) {
 		return s.continued()
 	}
-	if s.Schedules == JobDue && !(len(s.Members) == 0 && s.Halted()) {
+	if cutOff := len(s.Members) == 0 && s.Interrupted; s.Schedules == JobDue && s.Prepare == JobPassed && !cutOff {
 		return []Order{{Action: MoveSchedules}}
 	}
 	if looks := s.lastLooks(); len(looks) > 0 {

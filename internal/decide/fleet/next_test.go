@@ -74,6 +74,8 @@ func TestNext(t *testing.T) {
 		"schedules move last":      {State{Members: []Member{at(Passed), at(Ended)}, Schedules: JobDue}, "schedules"},
 		"with no service, first":   {State{Schedules: JobDue, Verify: JobDue}, "schedules"},
 		"and verify follows":       {State{Verify: JobDue}, "verify"},
+		"not if it was cut off":    {State{Schedules: JobDue, Interrupted: true}, ""},
+		"or was never prepared":    {State{Members: []Member{at(Ended)}, Prepare: JobFailed, Schedules: JobDue, KeepHealthy: true}, ""},
 		"a failed move reverts":    {State{Members: []Member{at(Passed)}, Schedules: JobFailed}, "withdraw revert0"},
 		"a last look":              {State{Members: []Member{{Stage: Passed, SinceLook: time.Second}, at(Passed)}}, "look0"},
 		"that was prompt":          {State{Members: []Member{{Stage: Passed, SinceLook: time.Second}, at(UnderWay)}, Looks: 1}, "keep0 keep1"},
