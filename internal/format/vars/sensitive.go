@@ -11,6 +11,9 @@ import (
 // shortestUnused leaves out values so short that masking them unused would garble other text.
 const shortestUnused = 8
 
+// shortestSuspect does so for a value whose name says that it is a secret.
+const shortestSuspect = 6
+
 // Sensitive lists the values to mask even where no placeholder uses them, since an earlier revision
 // may hold them.
 func (s Set) Sensitive() (values []string) {
@@ -25,26 +28,41 @@ func (s Set) Sensitive() (values []string) {
 // Suspects lists the secrets of a process environment.
 func Suspects(environ []string) (values []string) {
 	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); len(value) >= shortestUnused && IsSecret(name, value) {
+		if name, value, _ := strings.Cut(entry, "="); len(value) >= shortestSuspect && IsSecret(name, value) {
 			values = append(values, secretsIn(value)...)
 		}
 	}
 	return values
 }
 
-var secretGrammar = sync.OnceValue(func() (g struct{ wordStart, name, about, amount, password *regexp.Regexp }) {
-	const secret = `(token|secret|password|passwd|passphrase|_pass|_pwd|(^|_|api|access|secret|private|license|master)key|credential)`
+var secretGrammar = sync.OnceValue(func() (g struct{ wordStart, name, about, amount, password, uuid *regexp.Regexp }) {
+	const secret = `(token|secret|password|passwd|passphrase|(^|_|db)pass|_pwd|_pat|(^|_|api|access|secret|private|license|master)key|credential)`
 	g.wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 	g.name = regexp.MustCompile(secret + `s?([^a-z]|$)`)
-	g.about = regexp.MustCompile(`(_(arn|name|path|prefix|file|dir|url|uri|endpoint|host|region|header|type|ttl|expiry)|` +
-		`(^|_)(key_id|(public|publishable|partition|sort|cache|object|s3|kms)_key))$`)
+	g.about = regexp.MustCompile(`(_(arn|name|id|path|prefix|file|dir|url|uri|endpoint|host|region|header|type|ttl|expiry|expires(_in)?|expiration|` +
+		`lifetime|timeout|duration|issuer|audience|scopes?|algorithm|alg|backend|provider|store|manager|bucket|table|version|length|size|mode|policy|format)|` +
+		`(^|_)(public|publishable|partition|sort|cache|object|s3|kms)_key)$`)
 	g.amount = regexp.MustCompile(secret + `(s|[^a-z].*)$`)
-	g.password = regexp.MustCompile(`://[^\s/?#:@]*:([^\s/?#]+)@`)
+	// A password stands in a URL, where a port and a path are none, in a connection string, or as a Slack webhook's path.
+	g.password = regexp.MustCompile(`://[^\s:/@"]*:([^\s/"]+|\d*[^\s\d/?#@,"][^\s@"]*)@|(?i:[?&;]\s*(?:password|pwd)=)([^\s&;"]+)|hooks\.slack\.com/\w+/([\w/]+)`)
+	g.uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	return g
 })
 
-// IsSecret reports whether a variable holds a secret: its name says so, or its value has a URL with a
-// password. One that only says something about a secret, as DB_SECRET_ARN or TOKEN_TTL does, holds none.
+// Passwords gives the start and the end of each password in text.
+func Passwords(text string) (spans [][2]int) {
+	for _, match := range secretGrammar().password.FindAllStringSubmatchIndex(text, -1) {
+		for group := range slices.Chunk(match[2:], 2) {
+			if group[0] >= 0 {
+				spans = append(spans, [2]int(group))
+			}
+		}
+	}
+	return spans
+}
+
+// IsSecret reports whether a variable holds a secret: its name says so, or its value has a password. One that
+// only says something about a secret, as DB_SECRET_ARN or TOKEN_TTL does, holds none.
 func IsSecret(name, value string) bool {
 	g := secretGrammar()
 	if g.password.MatchString(value) {
@@ -56,20 +74,24 @@ func IsSecret(name, value string) bool {
 		return false
 	case strings.Trim(value, "0123456789") == "" && len(value) < shortestUnused && g.amount.MatchString(name): // MAX_TOKENS=4096
 		return false
+	case strings.HasSuffix(name, "secret_id"): // Vault's is a credential, and Secrets Manager's a name
+		return g.uuid.MatchString(value)
 	}
 	return g.name.MatchString(name) && !g.about.MatchString(name)
 }
 
 func isARN(value string) bool { return strings.HasPrefix(value, "arn:") }
 
-// secretsIn gives a secret, and the password of a URL in it, which an app may print alone. A password
-// that is also the user's or the scheme's name would garble other text.
+// secretsIn gives a secret, and any password in it, which an app may print alone. A password that is also the
+// user's or the scheme's name would garble other text.
 func secretsIn(value string) []string {
-	match := secretGrammar().password.FindStringSubmatch(value)
-	if match == nil || len(match[1]) < shortestUnused || strings.Count(value, match[1]) > 1 {
-		return []string{value}
+	secrets := []string{value}
+	for _, span := range Passwords(value) {
+		if password := value[span[0]:span[1]]; len(password) >= shortestSuspect && strings.Count(value, password) == 1 {
+			secrets = append(secrets, password)
+		}
 	}
-	return []string{value, match[1]}
+	return secrets
 }
 
 // Mask hides values in a message, as they are and as %q spells them.
