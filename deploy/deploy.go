@@ -70,9 +70,7 @@ func (r *release) start(ctx, starting context.Context, m *member) (*service.Roll
 		return plan.Resume(ctx), Result{}
 	}
 	if m.Before != nil {
-		if err = plan.AwaitSlot(ctx); err == nil {
-			err = r.runBefore(ctx, func(ctx context.Context) error { return m.Before(ctx, plan.Release) })
-		}
+		err = r.runOwnBefore(ctx, m)
 	}
 	if err == nil {
 		err = r.schedules.Record(ctx, m.place, plan.Requested)
@@ -88,6 +86,17 @@ func (r *release) start(ctx, starting context.Context, m *member) (*service.Roll
 			return nil, plan.StartFailed(ctx, err)
 		}
 	}
+}
+
+// runOwnBefore admits a member again, since it may have waited a long time for the others.
+func (r *release) runOwnBefore(ctx context.Context, m *member) error {
+	if err := m.plan.AwaitSlot(ctx); err != nil {
+		return err
+	}
+	if err := r.holds.pass(ctx, m); err != nil {
+		return err
+	}
+	return r.runBefore(ctx, func(ctx context.Context) error { return m.Before(ctx, m.plan.Release) })
 }
 
 // startIfAdmitted looks for holds once more, since steps and waits may have taken a long time.

@@ -87,7 +87,7 @@ func (g *gate) unread() bool {
 func (g *gate) decide(ctx context.Context, m *member, look admit.Look) error {
 	override := !g.release.any(func(m *member) bool { return !m.OverrideHold })
 	for began := time.Now(); ctx.Err() == nil; look = g.look(ctx, m) {
-		decision := admit.Decide(admit.Release{Override: override, Begun: g.begun.Load() > 0, Waited: time.Since(began)}, look)
+		decision := admit.Decide(admit.Release{Override: override, Begun: g.begun.Load() > 0, Waited: time.Since(began), Unhold: g.unhold}, look)
 		if g.warn(decision.Warnings); decision.Refusal != "" {
 			return errors.New(decision.Refusal)
 		} else if !decision.Again {
@@ -147,6 +147,18 @@ func (g *gate) read(ctx context.Context, members []*member) (look admit.Look, un
 		look.Unread = store.WhyUnread(unread)
 	}
 	return look, unread
+}
+
+// unhold gives the command for those of the holds that are in the first one's cluster.
+func (g *gate) unhold(holds []admit.Hold) string {
+	var services []string
+	cluster, _, _ := strings.Cut(holds[0].Service, "/")
+	for _, m := range g.release.members {
+		if slices.ContainsFunc(holds, func(hold admit.Hold) bool { return hold.Service == cluster+"/"+m.name }) && awsapi.ShortName(m.Cluster) == cluster {
+			services = append(services, m.arn())
+		}
+	}
+	return g.release.env.Command("unhold", services)
 }
 
 func (g *gate) warn(warnings []string) {

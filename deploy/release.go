@@ -160,3 +160,14 @@ func (r *release) warnAll(warning string) {
 }
 
 func (m *member) stored() store.Service { return store.Service{Cluster: m.Cluster, Name: m.Service} }
+
+// arn gives the service's.
+func (m *member) arn() string {
+	switch {
+	case m.plan != nil:
+		return m.plan.ARN()
+	case m.attachment != nil:
+		return m.attachment.ARN()
+	}
+	return awsapi.ServiceARN(m.facts.Requested, m.Cluster, m.Service)
+}

@@ -45,6 +45,9 @@ func (t *timeline) startRunner(signal context.Context, m *member) *runner {
 			rollout, result = t.begin(ctx, t.starting, m)
 		} else {
 			result = m.untouched(first.cause)
+			if m.attachment != nil && m.attachment.InFlight() { // it stays at its pause
+				result.Command = t.env.Command(string(t.verb), []string{m.arn()})
+			}
 		}
 		if rollout != nil {
 			r.follow(ctx, rollout)

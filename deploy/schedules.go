@@ -119,6 +119,5 @@ func (r *release) statusCommand(place int) string {
 	if len(r.members) == 0 {
 		return r.env.Command("status", nil)
 	}
-	facts := r.members[place].facts
-	return r.env.Command("status", []string{awsapi.ServiceARN(cmp.Or(facts.Requested, facts.Previous), facts.Cluster, facts.Service)})
+	return r.env.Command("status", []string{r.members[place].arn()})
 }

@@ -33,6 +33,8 @@ type Release struct {
 	Begun bool
 	// Waited is the time for which SSM has been busy.
 	Waited time.Duration
+	// Unhold words the command that ends some holds.
+	Unhold func([]Hold) string
 }
 
 // Decision has a Refusal, or says to look Again, or else admits the release.
@@ -53,7 +55,7 @@ func Decide(r Release, look Look) Decision {
 	var d Decision
 	switch mayWait := look.Busy && !r.Override && !r.Begun; {
 	case len(holds) > 0 && !r.Override:
-		return Decision{Refusal: Refusal(describe(holds))}
+		return Decision{Refusal: refusal(describe(holds), r.Unhold(holds))}
 	case mayWait && r.Waited < Patience:
 		return Decision{Again: true}
 	case mayWait:
@@ -62,15 +64,17 @@ func Decide(r Release, look Look) Decision {
 	case look.Unread != "":
 		d.Warnings = append(d.Warnings, "holds cannot be read, so any hold goes unseen: "+look.Unread)
 	}
-	if len(holds) > 0 && !r.Begun {
-		d.Warnings = append(d.Warnings, describe(holds)+". This release goes on, and the hold stays")
+	if len(look.Holds) > 0 {
+		d.Warnings = append(d.Warnings, describe(look.Holds)+". This release goes on, and the hold stays")
 	}
 	return d
 }
 
 // Refusal words the refusal of a release for a Hold's Text.
-func Refusal(held string) string {
-	return strings.TrimSuffix(held, ".") + ". `ecsdeploy unhold` ends the hold, and --override-hold releases in spite of it"
+func Refusal(held string) string { return refusal(held, "ecsdeploy unhold") }
+
+func refusal(held, unhold string) string {
+	return strings.TrimSuffix(held, ".") + ". `" + unhold + "` ends the hold, and --override-hold releases in spite of it"
 }
 
 // describe gives the first of some holds in full, and names the services of the others.

@@ -17,15 +17,16 @@ func TestDecide(t *testing.T) {
 		"no hold":                       {Release{}, Look{}, "go"},
 		"a hold":                        {Release{}, byPerson, "refuse shop/web is held (held too: shop/api). `ecsdeploy unhold`"},
 		"overridden":                    {Release{Override: true}, byPerson, "go shop/web is held (held too: shop/api). This release goes on"},
-		"placed once it has begun":      {Release{Begun: true}, byPerson, "go"},
+		"placed once it has begun":      {Release{Begun: true}, byPerson, "go shop/web is held"},
 		"by a rollback":                 {Release{Begun: true}, byRollback, "refuse shop/web is held"},
-		"which is overridden too":       {Release{Begun: true, Override: true}, byRollback, "go"},
+		"which is overridden too":       {Release{Begun: true, Override: true}, byRollback, "go shop/web is held"},
 		"SSM is busy":                   {Release{}, busy, "again"},
 		"for too long":                  {Release{Waited: Patience}, busy, "refuse holds could not be read for 30s"},
 		"but holds do not count":        {Release{Override: true}, busy, "go holds cannot be read"},
 		"or the release has begun":      {Release{Begun: true}, busy, "go holds cannot be read"},
 		"a pipeline that uses no holds": {Release{}, denied, "go holds cannot be read"},
 	} {
+		c.Unhold = func([]Hold) string { return "ecsdeploy unhold" }
 		d := Decide(c.Release, c.Look)
 		got := strings.Join(append([]string{"go"}, d.Warnings...), " ")
 		if d.Again {

@@ -223,8 +223,8 @@ func (s State) lastLooks() []Order {
 // other member after those that need it, unless a signal leaves no time for that.
 func (s State) goBack() []Order {
 	blocked := s.neededByUnended()
-	// A run that was killed may have left an untouched member on the release that has now failed.
-	rolloutFailed := s.any(func(m Member) bool { return m.Failed && m.Began })
+	// A run that was killed may have left an untouched member on the release that now goes back.
+	began := s.any(func(m Member) bool { return m.Began || m.Resumes })
 	return s.orders(func(m Member, i int) (Action, bool) {
 		stays := m.Stays || (m.Detaches && s.Interrupted)
 		switch {
@@ -236,7 +236,7 @@ func (s State) goBack() []Order {
 			return Revert, true
 		case blocked[i] && !s.Interrupted && m.Stage != AwaitsVerify:
 			return 0, false
-		case m.Stage == Untouched && (stays || !rolloutFailed):
+		case m.Stage == Untouched && (stays || !began):
 			return Keep, true
 		case !stays:
 			return Revert, true

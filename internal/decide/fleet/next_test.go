@@ -62,6 +62,7 @@ func TestNext(t *testing.T) {
 		"nothing before prepare":   {State{Members: []Member{at(Waiting)}, Prepare: JobDue}, "prepare"},
 		"but a resumed deployment": {State{Members: []Member{at(Waiting), {Resumes: true}}, Prepare: JobDue}, "prepare start1"},
 		"a failed migration":       {State{Members: []Member{at(Waiting)}, Prepare: JobFailed}, "withdraw skip0 keep0"},
+		"that of a rerun":          {State{Members: []Member{at(Waiting), {Stage: Ended, Resumes: true}}, Prepare: JobFailed}, "withdraw skip0 revert0"},
 		"in order of need":         {State{Members: []Member{at(Waiting), at(Waiting, 0), at(Waiting)}}, "start0 start2"},
 		"once that is rolled out":  {State{Members: []Member{at(RolledOut), at(Waiting, 0)}}, "start1"},
 		"a wait has no order":      {State{Members: []Member{at(Waiting), at(Waiting, 0)}, Unordered: true}, "start0 start1"},
