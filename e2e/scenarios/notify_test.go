@@ -196,3 +196,63 @@ func TestATemplatesWarningConcernsOnlyItsServices(t *testing.T) {
 		ended.Has("services.1.service", "api").Has("services.1.warnings", nil)
 	})
 }
+
+func TestHoldsAreAnnouncedWithNoConfig(t *testing.T) {
+	withMessages(t, func(w *simtest.World, server *notifytest.Server) {
+		w.AddWeb(sim.ServiceSpec{}, nil)
+		w.Release("2")
+		w.Env.Environ = append(w.Env.Environ, "ECSDEPLOY_SLACK_URL="+server.SlackURL(), "GITHUB_ACTOR=oncall")
+		w.Run(`hold --reason "<!channel> sale" --debug`).Exits(0).NeverSays(server.URL)
+		messageHolds(w, server.Slack()[0], "*held*: `web`", "oncall (deployer/pipeline)", "sale", "to unhold: ecsdeploy unhold")
+		w.Expect(!notifytest.Pings(server.Slack()[0]), "the reason pings")
+		w.Run("hold --reason shorter --for 1h").Exits(0)
+		w.Run("unhold").Exits(0)
+		w.Run("unhold").Exits(0)
+		messageCounts(w, server, "2 0 0")
+		messageHolds(w, server.Slack()[1], "*no longer held*", "was held by oncall")
+
+		w.Run("rollback --hold").Released("1")
+		messageHolds(w, server.Slack()[2], "rolled back", "to unhold: ecsdeploy unhold")
+		w.Settle()
+		w.Run("rollback --hold").Unchanged("1")
+		messageHolds(w, server.Slack()[3], "held, with nothing to undo", "to unhold: ecsdeploy unhold")
+
+		w.Config(notifyAll + "  - webhook: ${env:HOOK}\n  - slack: ${env:UNSET}\n")
+		w.Run("unhold").Exits(0).Says("this message will not be sent")
+		messageCounts(w, server, "5 1 0")
+		messageHolds(w, server.Webhook()[0], "command:unhold", "person:oncall", "service:web", "account:123456789012")
+	})
+}
+
+func TestABadSlackURLStopsOnlyARelease(t *testing.T) {
+	withMessages(t, func(w *simtest.World, _ *notifytest.Server) {
+		w.AddWeb(sim.ServiceSpec{}, nil)
+		w.Run("ECSDEPLOY_SLACK_URL= " + w.DeployLine("2")).Released("2").WarnsOfNothing()
+		w.Env.Environ = append(w.Env.Environ, "ECSDEPLOY_SLACK_URL=hooks.example/hunter2")
+		w.Deploy("3").Invalid().Says("ECSDEPLOY_SLACK_URL wants a URL").NeverSays("hunter2").WritesNothing()
+		for _, line := range []string{"hold --reason hooks.example/hunter2", "unhold", "rollback --hold"} {
+			w.Run(line).Exits(0).Says("this message will not be sent").NeverSays("hunter2")
+		}
+	})
+}
+
+func TestTheLogTheSummaryAndSlackTellTheSame(t *testing.T) {
+	withMessages(t, func(w *simtest.World, server *notifytest.Server) {
+		w.AddFleet(sim.ServiceSpec{}, "api", "worker")
+		w.Service("api").SetLoad(sim.Busy)
+		w.Env.Environ = append(w.Env.Environ, "ECSDEPLOY_SLACK_URL="+server.SlackURL(), "GITHUB_ACTIONS=true", "GITHUB_STEP_SUMMARY="+w.File("summary.md", ""))
+		log := w.Run("deploy").Exits(0).Stderr
+		for _, text := range []string{log, w.Read("summary.md"), server.Slack()[0]} {
+			w.Holds(text, "tasks; errors 0.2% (was 0.2%); latency 80 ms (was 80)", "not judged: errors, latency")
+		}
+		w.Settle()
+		w.File("summary.md", "")
+		log = w.Run("rollback --service api --hold").Exits(0).Stderr
+		for _, text := range []string{log, w.Read("summary.md"), server.Slack()[1]} {
+			w.Holds(text, "rolled back", "worker", "--whole-release", "ecsdeploy unhold")
+		}
+		w.Lacks(w.Read("summary.md"), "`released`", ": released")
+		before, _, started := strings.Cut(log, "started")
+		w.Expect(started && strings.Contains(before, "worker"), "the sibling is not named before the start:\n%s", log)
+	})
+}

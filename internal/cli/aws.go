@@ -55,13 +55,13 @@ func (in *invocation) access(ctx context.Context, settings config.Settings) acce
 // awsConfig loads the AWS settings on first use. It asks for no credentials yet.
 func (in *invocation) awsConfig(ctx context.Context) (aws.Config, error) {
 	in.aws.once.Do(func() {
-		s := in.access(ctx, in.awsSettings())
+		s := in.access(ctx, awsSettings(in))
 		in.aws.own, in.aws.config, in.aws.err = s.own, s.config, s.err
 	})
 	return in.aws.config, in.aws.err
 }
 
-func (in *invocation) awsSettings() config.Settings {
+func awsSettings(in *invocation) config.Settings {
 	if in.config != nil {
 		return in.config.Settings
 	}
@@ -75,16 +75,16 @@ func (in *invocation) loadAWS(ctx context.Context, settings config.Settings) (aw
 	if role := settings.AssumeRole; role != "" && (!strings.HasPrefix(role, "arn:") || !strings.Contains(role, ":role/")) {
 		return aws.Config{}, invalid.Errorf("--assume-role wants an ARN such as arn:aws:iam::123456789012:role/deploy, not %q", role)
 	}
-	cfg, err := in.baseAWS(ctx, settings)
+	cfg, err := baseAWS(ctx, in, settings)
 	if err != nil {
 		return cfg, err
 	}
 	if cfg.Region = cmp.Or(settings.Region, cfg.Region); cfg.Region == "" {
 		return cfg, invalid.Errorf("no AWS region is set: pass --region, set AWS_REGION, or put region: in %s or in the AWS profile", config.DefaultFile)
 	}
-	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), in.countCalls, maskDefinitions(in.log.Secrets))
+	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), callLog{in.log}.count, maskDefinitions(in.log.Secrets))
 	if settings.Debug {
-		cfg.APIOptions = append(cfg.APIOptions, in.logCalls)
+		cfg.APIOptions = append(cfg.APIOptions, callLog{in.log}.debug)
 	}
 	return cfg, nil
 }
@@ -100,7 +100,7 @@ func inRole(cfg aws.Config, arn string) aws.Config {
 	return awsapi.Share(cfg)
 }
 
-func (in *invocation) baseAWS(ctx context.Context, settings config.Settings) (aws.Config, error) {
+func baseAWS(ctx context.Context, in *invocation, settings config.Settings) (aws.Config, error) {
 	if in.env.AWS != nil {
 		return *in.env.AWS, nil
 	}
@@ -111,7 +111,7 @@ func (in *invocation) baseAWS(ctx context.Context, settings config.Settings) (aw
 			o.Client = withEndpoint(o.Client, in.env.Getenv)
 			// The default of 15 minutes would ask for another code in the middle of a rollout.
 			o.Duration = cmp.Or(o.Duration, sessionLength)
-			o.TokenProvider = func() (string, error) { return in.askForMFA(ctx, aws.ToString(o.SerialNumber)) }
+			o.TokenProvider = func() (string, error) { return askForMFA(ctx, in, aws.ToString(o.SerialNumber)) }
 		}),
 		awsconfig.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) {
 			o.Client = withEndpoint(o.Client, in.env.Getenv)
@@ -138,8 +138,8 @@ func withEndpoint[Client any](client Client, getenv func(string) string) Client 
 	return any(sts.New(made.Options(), func(o *sts.Options) { o.BaseEndpoint = &url })).(Client)
 }
 
-func (in *invocation) askForMFA(ctx context.Context, device string) (string, error) {
-	code, err := in.ask(ctx, "MFA code for "+device+": ")
+func askForMFA(ctx context.Context, in *invocation, device string) (string, error) {
+	code, err := ask(ctx, in, "MFA code for "+device+": ")
 	if err != nil {
 		return "", fmt.Errorf("the profile needs an MFA code, which cannot be asked for: %w", err)
 	}

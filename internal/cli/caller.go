@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 )
@@ -22,15 +21,6 @@ func (in *invocation) caller(ctx context.Context) string {
 		in.aws.callerARN.Store(&arn)
 	}
 	return arn
-}
-
-const callerPatience = 1500 * time.Millisecond
-
-// callerSoon is caller for a command that must not wait long for STS.
-func (in *invocation) callerSoon(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, callerPatience)
-	defer cancel()
-	return in.caller(ctx)
 }
 
 // person gives who set off the job, where the CI system says.

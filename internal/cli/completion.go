@@ -58,7 +58,7 @@ func completionCommand() *command {
 func runCompletion(_ context.Context, in *invocation) error {
 	if len(in.args) > 0 && in.args[0] == "words" {
 		var out strings.Builder
-		for _, word := range in.completions(in.args[1:]) {
+		for _, word := range completions(&in.env, in.args[1:]) {
 			out.WriteString(word + "\n")
 		}
 		return in.write(out.String())
@@ -70,7 +70,7 @@ func runCompletion(_ context.Context, in *invocation) error {
 }
 
 // completions lists what may follow the words that are typed.
-func (in *invocation) completions(typed []string) []string {
+func completions(env *Env, typed []string) []string {
 	if len(typed) == 0 || slices.Equal(typed, []string{"help"}) {
 		return commandNames()
 	}
@@ -86,7 +86,7 @@ func (in *invocation) completions(typed []string) []string {
 	for _, f := range c.flags {
 		switch last := typed[len(typed)-1] == "--"+f.name; {
 		case last && f == envFlag:
-			return in.environments(typed)
+			return environmentWords(env, typed)
 		case last && f.value != "":
 			return choicesIn(f.value)
 		case f.repeats || !slices.Contains(typed, "--"+f.name):
@@ -101,8 +101,8 @@ func choicesIn(usage string) []string {
 	return slices.DeleteFunc(strings.Split(usage, "|"), func(word string) bool { return word != strings.ToLower(word) })
 }
 
-func (in *invocation) environments(typed []string) []string {
-	opts := config.Options{Dir: in.env.Dir, File: in.env.Getenv(configFlag.variable())}
+func environmentWords(env *Env, typed []string) []string {
+	opts := config.Options{Dir: env.Dir, File: env.Getenv(configFlag.variable())}
 	if i := slices.Index(typed, "--config"); i >= 0 && i+1 < len(typed) {
 		opts.File = typed[i+1]
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 )
 
-// logCalls logs each attempt at an AWS call. It leaves out AWS's messages, which may quote values.
-func (in *invocation) logCalls(stack *middleware.Stack) error {
+// debug logs each attempt at an AWS call. It leaves out AWS's messages, which may quote values.
+func (c callLog) debug(stack *middleware.Stack) error {
 	log := func(ctx context.Context, input middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		began := time.Now()
 		output, metadata, err := next.HandleFinalize(ctx, input)
@@ -25,7 +25,7 @@ func (in *invocation) logCalls(stack *middleware.Stack) error {
 		if id, _ := awsmiddleware.GetRequestIDMetadata(metadata); id != "" {
 			text += ", request " + id
 		}
-		in.log.Line("debug", text)
+		c.log.Line("debug", text)
 		return output, metadata, err
 	}
 	return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("debug", log), middleware.After)

@@ -40,7 +40,7 @@ func (in *invocation) exit(err error) int {
 		return int(code)
 	}
 	if in.command != nil && in.command.verb != "" {
-		return int(in.finish(in.refusal(err)))
+		return int(in.finish(refusal(in, err)))
 	}
 	in.logError(err)
 	code := exitNotStarted

@@ -38,9 +38,9 @@ func (in *invocation) finish(result step.Result) exitCode {
 	in.log.KeepNames(result)
 	result, told := withWarnings(in, result), len(in.log.Warnings())
 	in.tellGitHub(result)
-	in.logRefusal(result)
+	logRefusal(in.log, result)
 	in.log.Annotate(result)
-	in.notify(result)
+	messenger{in}.tellOf(result)
 	in.log.SummarizeWarnings(in.log.Warnings()[told:])
 	result = withWarnings(in, result)
 	in.log.Close()
@@ -59,17 +59,17 @@ func (in *invocation) finish(result step.Result) exitCode {
 	return code
 }
 
-func (in *invocation) logRefusal(result step.Result) {
+func logRefusal(log *report.Log, result step.Result) {
 	for _, err := range result.Errors {
 		for _, problem := range problemsOf(err) {
 			if problem.File == "" {
 				problem.Message = whose(result, err) + problem.Message
 			}
-			in.log.Error(problem)
+			log.Error(problem)
 		}
 	}
 	if len(result.Errors) == 0 && report.Untouched(result.Outcome) {
-		in.log.Error(document.Problem{Message: result.Reason})
+		log.Error(document.Problem{Message: result.Reason})
 	}
 }
 
@@ -131,7 +131,7 @@ func distinct(values []string) []string {
 }
 
 // refusal is the result of a release that err ended before it could be planned.
-func (in *invocation) refusal(err error) step.Result {
+func refusal(in *invocation, err error) step.Result {
 	var set deploy.Set
 	if in.config != nil {
 		for _, service := range in.config.Selected {

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/config"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
@@ -23,28 +21,57 @@ func historyCommand() *command {
 		name:    "history",
 		summary: "list the releases, and how each ended",
 		details: "It lists the last 40 deployments, newest first and whichever tool made them: who released what, how\n" +
-			"that ended, and why. It marks what serves, and where rollback would go. It only reads.",
-		examples: []string{"ecsdeploy history --cluster shop --service web"},
-		flags:    slices.Concat(targetFlags, groupFlags, commonFlags),
+			"that ended, and why. It marks what serves, and where rollback would go. For several services, or a\n" +
+			"cluster alone, a fleet's release is one row. It only reads.",
+		examples: []string{"ecsdeploy history --cluster shop --service web", "ecsdeploy history --cluster shop --service web --replay", "ecsdeploy history --cluster shop"},
+		flags:    slices.Concat(targetFlags, []*flag{allFlag, replayFlag}, groupFlags, commonFlags),
 		run:      runHistory,
 	}
 }
 
 func runHistory(ctx context.Context, in *invocation) error {
-	services, err := in.services()
+	if in.config.OnlySchedules() && !in.on(allFlag) {
+		_, err := in.services()
+		return err
+	}
+	v, err := newViewer(ctx, in)
 	if err != nil {
 		return err
 	}
-	inspector, err := in.inspector(ctx)
-	if err != nil {
-		return err
+	read := v.inspector.History
+	if in.on(replayFlag) {
+		read = v.inspector.Replay
 	}
-	all := inspect.Each(services, func(s config.Service) inspect.History { return inspector.History(ctx, in.target(s)) })
+	all := inspect.Each(v.targets, func(target deploy.Target) inspect.History { return read(ctx, target) })
 	failure := logAnswers(in, all)
-	return cmp.Or(in.print(map[string]any{"services": all}, func(w io.Writer) { writeEach(w, all, in.writeHistory) }), failure)
+	for i := range all {
+		v.addConfigWarnings(&all[i].Warnings)
+	}
+	result, timeline := map[string]any{"services": all}, inspect.Timeline(all)
+	several := v.cluster != "" || len(all) > 1
+	if several {
+		result["releases"] = timeline
+	}
+	return cmp.Or(in.print(result, func(w io.Writer) {
+		switch {
+		case len(all) == 0:
+			v.writeEmptyCluster(w)
+		case in.on(replayFlag):
+			writeEach(w, all, v.writeReplay)
+		case !several:
+			writeEach(w, all, v.writeHistory)
+		default:
+			for _, h := range all {
+				if h.Error == "" && v.cluster == "" {
+					writeWayBack(w, h)
+				}
+			}
+			v.writeTimeline(w, timeline)
+		}
+	}), failure)
 }
 
-func (in *invocation) writeHistory(w io.Writer, h inspect.History) {
+func writeWayBack(w io.Writer, h inspect.History) {
 	way := "rollback would go to " + taskdef.Name(h.Rollback.To)
 	if h.Rollback.Refused {
 		way = "rollback would be refused: " + report.Escape(h.Rollback.Reason)
@@ -52,14 +79,18 @@ func (in *invocation) writeHistory(w io.Writer, h inspect.History) {
 		way = "rollback would change nothing: " + report.Escape(h.Rollback.Reason)
 	}
 	fmt.Fprintln(w, h.Name()+": "+way)
-	rows := pageTable{style: in.env.style(), optional: []string{"TIME", "IMAGE", "COMMIT", "BY", "BUILD"}, beforeNote: ": "}
+}
+
+func (v *viewer) writeHistory(w io.Writer, h inspect.History) {
+	writeWayBack(w, h)
+	rows := pageTable{style: v.env.style(), optional: []string{"TIME", "IMAGE", "COMMIT", "BY", "BUILD"}, beforeNote: ": "}
 	rows.row("", "", "TIME", "REVISION", "IMAGE", "COMMIT", "BUILD", "BY", "ENDING")
 	for _, release := range h.Releases {
 		image, commit := shortImage(release.AppImage), shortCommit(release.Commit)
-		in.log.Keep(image, commit)
+		v.log.Keep(image, commit)
 		rows.row(release.Reason, marksOf(release, h.Rollback), timestamp(release.Time), cmp.Or(taskdef.Name(release.Revision), "?"),
 			cmp.Or(image, "?"), cmp.Or(commit, "-"),
-			cmp.Or(buildNumber(release.Build), "-"), cmp.Or(awsapi.CallerName(release.By), "-"), endingOf(release))
+			cmp.Or(buildNumber(release.Build), "-"), whoCell(release.By, release.Person), endingOf(release))
 	}
 	rows.writeTo(w)
 }
@@ -77,10 +108,13 @@ func marksOf(release inspect.Release, way inspect.WayBack) string {
 	return strings.Join(marks, ", ")
 }
 
-// buildNumber gives the end of a link to a GitHub Actions run or a Jenkins build.
+// buildNumber gives the end of a link to a GitHub Actions run or a Jenkins build, and the attempt of a rerun.
 func buildNumber(link string) string {
 	if link == "" {
 		return ""
+	}
+	if run, attempt, rerun := strings.Cut(link, "/attempts/"); rerun {
+		return path.Base(run) + "/" + path.Base(attempt)
 	}
 	return path.Base(link)
 }

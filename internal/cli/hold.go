@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/session"
@@ -17,6 +18,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/holds"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
+	"github.com/ecsdeploy/ecsdeploy/internal/notify"
 	"github.com/ecsdeploy/ecsdeploy/internal/service"
 )
 
@@ -27,11 +29,17 @@ var (
 	overrideHoldFlag = &flag{name: "override-hold", typedOnly: true, usage: "release in spite of a hold, which stays"}
 )
 
+const (
+	holdName       = "hold"
+	unholdName     = "unhold"
+	callerPatience = 1500 * time.Millisecond
+)
+
 const whoMissesAHold = "a pipeline will not see a hold if it may not read " + store.Root + " in Parameter Store"
 
 func holdCommand() *command {
 	return &command{
-		name:    "hold",
+		name:    holdName,
 		summary: "stop releases from beginning",
 		details: "Until unhold, or until the time is up, deploy, restart and promote exit with 1 and say who holds\n" +
 			"the service and why. A release that has begun goes on, and rollback and abort always work.",
@@ -43,7 +51,7 @@ func holdCommand() *command {
 
 func unholdCommand() *command {
 	return &command{
-		name:     "unhold",
+		name:     unholdName,
 		summary:  "allow releases again",
 		details:  "It ends a hold, whoever placed it, and is safe to repeat.",
 		examples: []string{"ecsdeploy unhold --cluster shop --service web"},
@@ -68,7 +76,7 @@ func runHold(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	hold.By = in.callerSoon(ctx)
+	hold.By = h.by
 	changes := holds.Place(ctx, h.session, h.targets, hold, nil)
 	if slices.ContainsFunc(changes, func(change holds.Change) bool { return change.Hold != nil }) {
 		in.log.Note(whoMissesAHold)
@@ -85,7 +93,7 @@ func runUnhold(ctx context.Context, in *invocation) error {
 	for _, s := range in.config.Services {
 		listed = append(listed, store.Service{Cluster: awsapi.ShortName(s.Cluster), Name: awsapi.ShortName(s.Name)})
 	}
-	changes := holds.Lift(ctx, h.session, h.targets, in.callerSoon(ctx))
+	changes := holds.Lift(ctx, h.session, h.targets, h.by)
 	return h.report(changes, holds.StillHeld(ctx, h.session, changes, listed))
 }
 
@@ -94,6 +102,8 @@ type holder struct {
 	*invocation
 	session session.Session
 	targets []controller.Target
+	// by is the caller's ARN, or "" if STS was slow to say.
+	by string
 }
 
 func newHolder(ctx context.Context, in *invocation) (*holder, error) {
@@ -109,6 +119,9 @@ func newHolder(ctx context.Context, in *invocation) (*holder, error) {
 	for _, s := range services {
 		h.targets = append(h.targets, service.Locate(in.target(s)))
 	}
+	ctx, cancel := context.WithTimeout(ctx, callerPatience)
+	defer cancel()
+	h.by = in.caller(ctx)
 	return h, nil
 }
 
@@ -140,6 +153,7 @@ func (h *holder) report(changes, siblings []holds.Change) error {
 	if len(siblings) > 0 {
 		result["stillHeld"] = answersOf(siblings)
 	}
+	defer h.announce(changes, failure != nil)
 	return cmp.Or(h.print(result, func(w io.Writer) {
 		for _, change := range changes {
 			if change.Err == nil {
@@ -153,6 +167,27 @@ func (h *holder) report(changes, siblings []holds.Change) error {
 			fmt.Fprintln(w, "To end those holds too: "+command)
 		}
 	}), failure)
+}
+
+// announce tells of the holds that have changed, and of those that could not.
+func (h *holder) announce(changes []holds.Change, failed bool) {
+	sender := messenger{h.invocation}
+	m := notify.HoldMessage{Origin: sender.origin(exitOK), Unhold: holds.UnholdCommands(h.session, changes), Warnings: []string{}}
+	if m.By = h.by; failed {
+		m.ExitCode = exitNotStarted
+	}
+	for _, change := range changes {
+		switch {
+		case change.Err != nil:
+			m.Warnings = append(m.Warnings, h.log.Clean(fmt.Sprintf("%s failed for %s: %s", m.Command, change.Service, awsapi.Explain(change.Err))))
+		case !change.Kept && (change.Hold != nil || change.Ended != nil):
+			m.Account = awsapi.Account(change.ARN)
+			m.Services = append(m.Services, notify.HeldService{Cluster: change.Service.Cluster, Service: change.Service.Name, Hold: change.Hold, Ended: change.Ended})
+		}
+	}
+	if len(m.Services) > 0 {
+		sender.send(plain.NoNews, func() notify.Announcement { return m })
+	}
 }
 
 // reasonOf gives --reason on one line, and with no secret.

@@ -23,13 +23,16 @@ type invocation struct {
 	command *command
 	given   map[string]*given
 	args    []string
-	// config is the file, the environment and the flags as one. It is nil for a standalone command.
+	// config is the file, the environment and the flags as one. It is nil for a standalone command, and with --all-envs.
 	config *config.Config
 	// configErr is kept, since the file may be a pipe that cannot be read again.
 	configErr error
 	log       *report.Log
 	// interrupted is closed at the first signal.
 	interrupted <-chan struct{}
+
+	// prompting lets one question be asked at a time.
+	prompting chan struct{}
 
 	aws     awsLoader
 	readURL urlReader
@@ -49,8 +52,9 @@ func newInvocation(ctx context.Context, env Env) *invocation {
 	if env.watched(env.Terminal.Stderr) {
 		opts.Size = env.Terminal.Size
 	}
-	in := &invocation{env: env, interrupted: ctx.Done(), given: map[string]*given{}, log: report.NewLog(env.Stderr, opts)}
+	in := &invocation{env: env, interrupted: ctx.Done(), given: map[string]*given{}, prompting: make(chan struct{}, 1), log: report.NewLog(env.Stderr, opts)}
 	in.log.Add(vars.Suspects(env.Environ)...)
+	in.log.Add(env.slackURL())
 	in.readURL = in.urlReader(ctx)
 	return in
 }
@@ -102,7 +106,7 @@ func (in *invocation) pairs(f *flag) map[string]string {
 }
 
 func (in *invocation) loadConfig() error {
-	if in.command.standalone {
+	if in.command.standalone || in.on(allEnvsFlag) {
 		if output := in.text(outputFlag); output != "" && output != "text" && output != "json" {
 			return invalid.Errorf("%s wants one of text, json, not %q", in.given[outputFlag.name].source, output)
 		}
@@ -119,13 +123,16 @@ func (in *invocation) loadConfig() error {
 	for _, warning := range in.config.Warnings {
 		in.log.Warn(warning)
 	}
-	return in.checkNotify()
+	if in.command.sendsMessages() {
+		addSlackURL(in.config, in.env.slackURL())
+	}
+	return checkNotify(in.config, in.command.verb)
 }
 
 func (in *invocation) configOptions() config.Options {
 	opts := config.Options{
 		Dir: in.env.Dir, File: in.text(configFlag), Environment: in.text(envFlag),
-		Vars: in.pairs(varFlag), LookupEnv: in.env.LookupEnv, ReadURL: in.readURL, Renders: in.needsTemplate(), Notifies: in.command.verb != "",
+		Vars: in.pairs(varFlag), LookupEnv: in.env.LookupEnv, ReadURL: in.readURL, Renders: in.needsTemplate(), Notifies: in.command.sendsMessages(),
 		Judges: in.given[alarmFlag.name] != nil, Version: in.env.Version, OnWrongVersion: in.command.onWrongVersion(),
 	}
 	// Variables come first, so that a typed flag displaces those that it excludes.

@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
@@ -11,6 +13,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
@@ -32,12 +35,12 @@ var (
 	toLookUp = allowance{3 * time.Second, 600 * time.Millisecond}
 )
 
-// within gives a context that the first signal does not end.
-func (in *invocation) within(allowed allowance) (context.Context, context.CancelFunc) {
+// within gives a context that only the second signal ends.
+func (allowed allowance) within(abandon <-chan struct{}) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(awsapi.Optional(context.Background()), allowed.usual)
 	go func() {
 		select {
-		case <-in.env.Abandon:
+		case <-abandon:
 			_ = awsapi.Sleep(ctx, allowed.abandoned)
 			cancel()
 		case <-ctx.Done():
@@ -46,38 +49,76 @@ func (in *invocation) within(allowed allowance) (context.Context, context.Cancel
 	return ctx, cancel
 }
 
-// checkNotify refuses a release whose messages could not be sent. That never hinders a way back, or a wait.
-func (in *invocation) checkNotify() error {
-	if verb := in.command.verb; len(in.config.NotifyProblems) > 0 && !in.config.DryRun && verb.Changes() && !verb.GoesBack() {
-		return &config.Error{Problems: in.config.NotifyProblems}
+const slackVariable = "ECSDEPLOY_SLACK_URL"
+
+func (e *Env) slackURL() string { return strings.TrimSpace(e.Getenv(slackVariable)) }
+
+// addSlackURL adds the destination that needs no config. An empty one is a secret that a pipeline has not set.
+func addSlackURL(c *config.Config, address string) {
+	if address == "" || slices.ContainsFunc(c.Notify, func(n config.Notification) bool { return string(n.Slack) == address }) {
+		return
+	}
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") {
+		c.NotifyProblems.Add(document.Position{}, "%s wants a URL that begins with https:// or http://", slackVariable)
+		return
+	}
+	c.Notify = append(c.Notify, config.Notification{Slack: config.URL(address)})
+}
+
+// sendsMessages is true of the commands that release, and of those that hold.
+func (c *command) sendsMessages() bool {
+	return c.verb != "" || c.name == holdName || c.name == unholdName
+}
+
+// checkNotify refuses a release whose messages could not be sent. That never hinders a way back, a wait or a hold.
+func checkNotify(c *config.Config, verb deploy.Verb) error {
+	if len(c.NotifyProblems) > 0 && !c.DryRun && verb != "" && verb.Changes() && !verb.GoesBack() {
+		return &config.Error{Problems: c.NotifyProblems}
 	}
 	return nil
 }
 
-// notify sends the one message of a release, in ten seconds at most. A failure is only a warning.
-func (in *invocation) notify(result step.Result) {
-	if in.config == nil || in.config.DryRun || result.News == plain.NoNews {
-		return
+// messenger sends a command's one message.
+type messenger struct{ *invocation }
+
+// tellOf sends a release's message. A hold is news even where the way back had nothing to undo.
+func (sender messenger) tellOf(result step.Result) {
+	if sender.config != nil && !sender.config.DryRun && (result.News != plain.NoNews || len(result.Unhold) > 0) {
+		sender.send(result.News, func() notify.Announcement { return sender.message(result) })
 	}
-	for _, problem := range in.config.NotifyProblems {
+}
+
+// send takes ten seconds at most, and a failure is only a warning. What is neither a success nor a failure goes
+// only to the destinations that want everything.
+func (sender messenger) send(news plain.News, compose func() notify.Announcement) {
+	for _, problem := range sender.config.NotifyProblems {
 		problem.Message = "this message will not be sent: " + problem.Message
-		in.log.Warn(problem)
+		sender.log.Warn(problem)
 	}
 	var destinations []notify.Destination
-	for _, n := range in.config.Notify {
-		if result.News.IsDue(cmp.Or(n.When, "always")) {
+	for _, n := range sender.config.Notify {
+		if n.When == "" || n.When == "always" || news.IsDue(n.When) {
 			destinations = append(destinations, destinationOf(n))
 		}
 	}
 	if len(destinations) == 0 {
 		return
 	}
-	ctx, cancel := in.within(toTell)
+	ctx, cancel := toTell.within(sender.env.Abandon)
 	defer cancel()
-	for _, err := range (notify.Sender{Encode: in.log.JSON}).Send(ctx, in.message(result), destinations) {
+	for _, err := range (notify.Sender{Encode: sender.log.JSON}).Send(ctx, compose(), destinations) {
 		if err != nil {
-			in.warn(err.Error())
+			sender.warn(err.Error())
 		}
+	}
+}
+
+// origin leaves By to the caller, since STS may be slow to say.
+func (sender messenger) origin(code exitCode) notify.Origin {
+	_, buildURL := sender.build()
+	return notify.Origin{
+		Command: sender.command.name, ExitCode: int(code), Environment: sender.config.Environment, Account: string(sender.config.Account),
+		Region: sender.aws.config.Region, BuildURL: buildURL, Person: sender.env.person(), Note: reasonOf(sender.invocation),
 	}
 }
 
@@ -88,22 +129,19 @@ func destinationOf(n config.Notification) notify.Destination {
 	case n.Webhook != "":
 		return notify.Webhook(string(n.Webhook))
 	}
-	url := cmp.Or(string(n.NewRelic.URL), notify.NewRelicURL(n.NewRelic.Region))
-	return notify.NewRelic(url, string(n.NewRelic.Key), string(n.NewRelic.Entity))
+	address := cmp.Or(string(n.NewRelic.URL), notify.NewRelicURL(n.NewRelic.Region))
+	return notify.NewRelic(address, string(n.NewRelic.Key), string(n.NewRelic.Entity))
 }
 
-func (in *invocation) message(result step.Result) notify.Message {
-	ctx, cancel := in.within(toLookUp)
+func (sender messenger) message(result step.Result) notify.Message {
+	ctx, cancel := toLookUp.within(sender.env.Abandon)
 	defer cancel()
 	caller := make(chan string, 1)
-	go func() { caller <- in.caller(ctx) }()
+	go func() { caller <- sender.caller(ctx) }()
 
-	m := notify.Message{
-		Result: cleaned(in.log.Secrets, result), Warnings: []string{}, Command: in.command.name, ExitCode: int(exitCodeOf(result.Outcome)), Environment: in.config.Environment,
-		Account: string(in.config.Account), Region: in.aws.config.Region,
-	}
+	m := notify.Message{Result: cleaned(sender.log.Secrets, result), Origin: sender.origin(exitCodeOf(result.Outcome)), Warnings: []string{}}
 	for _, warning := range report.AllWarnings(result) {
-		m.Warnings = append(m.Warnings, in.log.Clean(warning))
+		m.Warnings = append(m.Warnings, sender.log.Clean(warning))
 	}
 	for _, s := range result.Services {
 		m.Account = cmp.Or(awsapi.Account(s.Requested), m.Account)
@@ -112,20 +150,19 @@ func (in *invocation) message(result step.Result) notify.Message {
 		if r.Definition != nil {
 			return r.Definition
 		}
-		return in.registered(ctx, r.Requested)
+		return sender.registered(ctx, r.Requested)
 	}))
-	commit, buildURL := in.build()
-	if m.BuildURL = buildURL; result.Verb.BringsContent() { // another command's checkout is not what it put into service
+	if commit, _ := sender.build(); result.Verb.BringsContent() { // another command's checkout is not what it put into service
 		m.Commit = cmp.Or(m.Commit, commit)
 	}
-	m.Marker = notify.Marker{Images: m.Images, Commit: m.Commit, Time: in.log.First(deploy.EventStarted, deploy.EventAttached, deploy.EventReverting)}
+	m.Marker = notify.Marker{Images: m.Images, Commit: m.Commit, Time: sender.log.First(deploy.EventStarted, deploy.EventAttached, deploy.EventReverting)}
 	if result.Outcome == deploy.Reverted {
-		m.Marker.Time = in.log.First(deploy.EventFailed, deploy.EventReverting)
-		m.Marker.Images, m.Marker.Commit = contentOf(inspect.Each(result.Services, func(s deploy.Result) *taskdef.Input { return in.registered(ctx, s.Serving) }))
+		m.Marker.Time = sender.log.First(deploy.EventFailed, deploy.EventReverting)
+		m.Marker.Images, m.Marker.Commit = contentOf(inspect.Each(result.Services, func(s deploy.Result) *taskdef.Input { return sender.registered(ctx, s.Serving) }))
 	}
-	m.By, m.Note = <-caller, reasonOf(in)
-	in.log.KeepNames(m)
-	in.log.Keep(m.Marker.Images...)
+	m.By = <-caller
+	sender.log.KeepNames(m)
+	sender.log.Keep(m.Marker.Images...)
 	return m
 }
 
@@ -153,8 +190,8 @@ func contentOf(definitions []*taskdef.Input) (images []string, commit string) {
 }
 
 // registered reads a revision's definition, and gives nil if it cannot.
-func (in *invocation) registered(ctx context.Context, arn string) *taskdef.Input {
-	inspector, err := in.inspector(ctx)
+func (sender messenger) registered(ctx context.Context, arn string) *taskdef.Input {
+	inspector, err := sender.inspector(ctx)
 	if err != nil || arn == "" {
 		return nil
 	}

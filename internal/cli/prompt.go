@@ -10,14 +10,16 @@ import (
 
 // confirm asks a person for a yes. With no terminal there is no one to ask, and it is a no.
 func (in *invocation) confirm(ctx context.Context, question string) bool {
-	answer, _ := in.ask(ctx, question+" [y/N] ")
+	answer, _ := ask(ctx, in, question+" [y/N] ")
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 
-func (in *invocation) ask(ctx context.Context, prompt string) (string, error) {
+func ask(ctx context.Context, in *invocation, prompt string) (string, error) {
 	if !in.env.Terminal.Stdin {
 		return "", errors.New("standard input is not a terminal")
 	}
+	in.prompting <- struct{}{}
+	defer func() { <-in.prompting }()
 	defer in.log.Prompt(prompt)()
 	line, _ := bufio.NewReader(interruptible{ctx.Done(), in.env.Stdin}).ReadString('\n')
 	return strings.TrimSpace(line), ctx.Err()

@@ -8,44 +8,50 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
-	"github.com/ecsdeploy/ecsdeploy/internal/config"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
-	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 )
 
-var allFlag = &flag{name: "all", typedOnly: true, usage: "list the whole cluster, though the config names a service"}
+const unreadNote = "cannot be read"
 
 func statusCommand() *command {
 	return &command{
 		name:    "status",
 		summary: "show what serves and what is in flight",
-		details: "For a service that is sick, whoever deployed it, it gives the cause, the container's log and the\n" +
-			"likely fix. It flags a serving revision that ecsdeploy did not register. With a cluster alone it\n" +
-			"lists that cluster's services. It only reads, and exits with 0 whatever state it finds.",
-		examples: []string{"ecsdeploy status --cluster shop --service web", "ecsdeploy status --cluster shop"},
-		flags:    slices.Concat(targetFlags, []*flag{allFlag}, groupFlags, commonFlags),
+		details: "It charts the last hour's errors and latency. For a service that is sick, whoever deployed it, it\n" +
+			"gives the cause, the container's log and the likely fix. With a cluster alone it lists that\n" +
+			"cluster's services. It only reads, and exits with 0 whatever state it finds.",
+		examples: []string{"ecsdeploy status --cluster shop --service web", "ecsdeploy status --cluster shop", "ecsdeploy status --all-envs"},
+		flags:    slices.Concat(targetFlags, []*flag{allFlag, allEnvsFlag}, groupFlags, commonFlags),
 		run:      runStatus,
 	}
 }
 
 func runStatus(ctx context.Context, in *invocation) error {
-	if len(in.config.Selected)+len(in.config.Schedules) == 0 || in.on(allFlag) {
-		return in.listCluster(ctx)
+	if in.on(allEnvsFlag) {
+		return compareEnvironments(ctx, in)
 	}
-	services, err := in.servicesOrNone()
+	v, err := newViewer(ctx, in)
 	if err != nil {
 		return err
 	}
-	inspector, err := in.inspector(ctx)
-	if err != nil {
-		return err
-	}
-	all := inspect.Each(services, func(s config.Service) inspect.Status { return inspector.Status(ctx, in.target(s)) })
+	all := inspect.Each(v.targets, func(target deploy.Target) inspect.Status { return v.inspector.Status(ctx, target) })
 	failure := logAnswers(in, all)
-	scheduled, unread := in.askOfSchedules(func(entry schedule.Entry) []inspect.Scheduled { return inspector.ScheduleStatus(ctx, entry) })
+	for i := range all {
+		v.addConfigWarnings(&all[i].Warnings)
+	}
+	if v.cluster != "" {
+		return cmp.Or(in.print(map[string]any{"services": all}, func(w io.Writer) { v.writeCluster(w, all) }), failure)
+	}
+	scheduled, unread := in.askOfSchedules(func(entry schedule.Entry) []inspect.Scheduled { return v.inspector.ScheduleStatus(ctx, entry) })
+	for i := range scheduled {
+		if len(all) == 0 {
+			v.addConfigWarnings(&scheduled[i].Warnings)
+		}
+	}
 	return cmp.Or(in.print(map[string]any{"services": all, "schedules": scheduled}, func(w io.Writer) {
 		writeEach(w, all, writeStatus)
 		writeSchedules(w, scheduled)
@@ -65,6 +71,9 @@ func writeStatus(w io.Writer, s inspect.Status) {
 		lines.row("", "serving", describeRevision(s.Serving, s.Content))
 	case s.State != inspect.Unknown:
 		lines.row("", "serving", "nothing: no revision has served yet")
+	}
+	if s.By != "" || s.Person != "" {
+		lines.row("", "by", whoCell(s.By, s.Person))
 	}
 	if s.Build != "" {
 		lines.row("", "build", s.Build)
@@ -89,6 +98,7 @@ func writeStatus(w io.Writer, s inspect.Status) {
 		lines.row("", "come apart", describeApart(s.Apart))
 		lines.row("", "", "to take the rest back: "+s.Apart.Command)
 	}
+	addCharts(&lines, s.Traffic)
 	addDiagnosis(&lines, s.Diagnosis)
 	if s.InFlight != nil && s.InFlight.Command != "" {
 		lines.row("", "next", s.InFlight.Command)
@@ -148,42 +158,32 @@ func shortCommit(commit string) string {
 	return commit
 }
 
-func (in *invocation) listCluster(ctx context.Context) error {
-	cluster := in.config.Cluster
-	if len(in.config.Selected) > 0 {
-		cluster = cmp.Or(cluster, in.config.Selected[0].Cluster)
+func (v *viewer) writeCluster(w io.Writer, all []inspect.Status) {
+	if len(all) == 0 {
+		v.writeEmptyCluster(w)
+		return
 	}
-	if cluster == "" {
-		return invalid.Errorf("name the cluster with --cluster, or with cluster: in %s", in.configName())
-	}
-	inspector, err := in.inspector(ctx)
-	if err != nil {
-		return err
-	}
-	all, err := inspector.Cluster(ctx, cluster, string(in.config.Account))
-	if err != nil {
-		return err
-	}
-	failure := logAnswers(in, all)
-	return cmp.Or(in.print(map[string]any{"services": all}, func(w io.Writer) {
-		if len(all) == 0 {
-			fmt.Fprintf(w, "Cluster %s has no services.\n", awsapi.ShortName(cluster))
-			return
+	rows := pageTable{style: v.env.style(), optional: []string{"TASKS", "IMAGE", "STRATEGY"}}
+	rows.row("NOTE", "SERVICE", "STATE", "TASKS", "SERVING", "IMAGE", "STRATEGY", "")
+	for _, s := range all {
+		image, notes := shortImage(s.AppImage), notesOn(s)
+		if v.log.Keep(image); s.Foreign {
+			notes = append(notes, "not registered by ecsdeploy")
 		}
-		rows := pageTable{style: in.env.style(), optional: []string{"TASKS", "IMAGE", "STRATEGY"}}
-		rows.row("NOTE", "SERVICE", "STATE", "TASKS", "SERVING", "IMAGE", "STRATEGY", "")
-		for _, s := range all {
-			image := shortImage(s.AppImage)
-			in.log.Keep(image)
-			rows.row(noteOn(s), s.Service, string(s.State), fmt.Sprintf("%d/%d", s.Running, s.Desired),
-				cmp.Or(taskdef.Name(s.Serving), "-"), cmp.Or(image, "-"), cmp.Or(s.Strategy, "-"), "")
-		}
-		rows.writeTo(w)
-	}), failure)
+		rows.row(strings.Join(notes, "; "), s.Service, string(s.State), fmt.Sprintf("%d/%d", s.Running, s.Desired),
+			cmp.Or(taskdef.Name(s.Serving), "-"), cmp.Or(image, "-"), cmp.Or(s.Strategy, "-"), "")
+	}
+	rows.writeTo(w)
 }
 
-func noteOn(s inspect.Status) string {
-	var notes []string
+func (v *viewer) writeEmptyCluster(w io.Writer) {
+	fmt.Fprintf(w, "Cluster %s has no services.\n", awsapi.ShortName(v.cluster))
+}
+
+func notesOn(s inspect.Status) (notes []string) {
+	if s.Error != "" {
+		notes = append(notes, unreadNote)
+	}
 	if s.Hold != nil {
 		notes = append(notes, "held "+s.Hold.String())
 	}
@@ -196,8 +196,5 @@ func noteOn(s inspect.Status) string {
 	if s.Apart != nil {
 		notes = append(notes, "its release has come apart")
 	}
-	if s.Foreign {
-		notes = append(notes, "not registered by ecsdeploy")
-	}
-	return strings.Join(notes, "; ")
+	return notes
 }

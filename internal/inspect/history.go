@@ -17,6 +17,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 )
 
 // History is what a service has released. Revisions are ARNs.
@@ -25,6 +26,10 @@ type History struct {
 	Serving  string    `json:"serving"`
 	Rollback WayBack   `json:"rollback"`
 	Releases []Release `json:"releases"`
+	// Trials is set by Replay.
+	Trials *Trials `json:"trials,omitempty"`
+
+	past *Past
 }
 
 // WayBack is what rollback would do now.
@@ -49,6 +54,8 @@ type Release struct {
 	Content
 	// By is the ARN of the caller, or else of whoever registered the revision for this deployment.
 	By string `json:"by,omitempty"`
+	// Person is who set off that caller's job, where a CI system said.
+	Person string `json:"person,omitempty"`
 	// Ending is as AWS has it, and Outcome as the command that made it reported.
 	Ending  history.Ending `json:"ending"`
 	Outcome deploy.Outcome `json:"outcome,omitempty"`
@@ -58,6 +65,13 @@ type Release struct {
 	Serving bool `json:"serving"`
 	// RollbackTarget marks where rollback would go, or else where --again would.
 	RollbackTarget bool `json:"rollbackTarget"`
+	// Checks is set by Replay.
+	Checks []deploy.Check `json:"checks,omitempty"`
+
+	// entry is the deployment's place in the service's past.
+	entry int
+	// run is equal for the deployments that one command made of several services.
+	run string
 }
 
 // History lists the releases newest first.
@@ -79,26 +93,35 @@ func (in *Inspector) History(ctx context.Context, target deploy.Target) History 
 	if past.Incomplete != nil {
 		answer.warnf("AWS's own history could not be read, so this shows only what the service and tags tell: %s", awsapi.Explain(past.Incomplete))
 	}
+	if unread != nil {
+		answer.warnf("the journal could not be read, so this lacks who undid a release, and why: %s", awsapi.Explain(unread))
+	}
 	answer.noteAccount(past.State.Service, target)
-	answer.Serving = past.ServingRevision()
+	answer.list(ctx, in, past, journal)
+	answer.latest(answer.Serving).Serving = true
+	answer.latest(cmp.Or(answer.Rollback.To, answer.Rollback.Again)).RollbackTarget = true
+	return answer
+}
 
+// list fills in the releases from AWS's records and the journal.
+func (h *History) list(ctx context.Context, in *Inspector, past *Past, journal []store.Entry) {
+	h.past, h.Serving = past, past.ServingRevision()
 	standing := past.Replay()
 	for i, entry := range slices.Backward(past.Entries) {
 		if entry.ID == "" && entry.Revision == "" {
 			continue
 		}
-		answer.Releases = append(answer.Releases, Release{
-			Kind: KindRelease, By: past.registrar(i),
+		release := Release{
+			Kind: KindRelease, entry: i,
 			Time: entry.Time, ID: entry.ID, Revision: entry.Revision, Content: contentOf(past.Definition(&entry), entry.Registered),
 			Ending: entry.Ending, Reason: entry.Reason, Undone: entry.Ending == history.Served && standing.Find(&entry) < 0,
-		})
+		}
+		if found := past.registeredFor(i); found != nil {
+			release.By, release.Person, release.run = found.RegisteredBy, tags.Get(found.Definition, tags.Person), entry.Tags.Release
+		}
+		h.Releases = append(h.Releases, release)
 	}
-	if in.addJournal(ctx, &answer, journal, aws.ToString(past.State.Service.ServiceArn)); unread != nil {
-		answer.warnf("the journal could not be read, so this lacks who undid a release, and why: %s", awsapi.Explain(unread))
-	}
-	answer.latest(answer.Serving).Serving = true
-	answer.latest(cmp.Or(answer.Rollback.To, answer.Rollback.Again)).RollbackTarget = true
-	return answer
+	in.addJournal(ctx, h, journal, aws.ToString(past.State.Service.ServiceArn))
 }
 
 // latest gives the last release in which a revision served.

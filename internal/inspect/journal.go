@@ -42,7 +42,8 @@ func (in *Inspector) addJournal(ctx context.Context, h *History, entries []store
 			h.explain(at, entry)
 		case taskdef.Name(h.Releases[at].Revision) == entry.Revision || h.Releases[at].CopyOf == entry.Revision:
 			row := &h.Releases[at]
-			row.Kind, row.Outcome, row.By, row.Reason = entry.Command, deploy.Outcome(entry.Outcome), entry.By, cmp.Or(entry.Reason, row.Reason)
+			row.Kind, row.Outcome, row.Reason = entry.Command, deploy.Outcome(entry.Outcome), cmp.Or(entry.Reason, row.Reason)
+			row.credit(entry)
 		default: // it stopped that deployment, and AWS has no record of its own for that
 			h.Releases[at].Reason = "it " + entry.Undoing()
 			h.Releases = slices.Insert(h.Releases, at, in.stopRow(ctx, entry, serviceARN))
@@ -59,7 +60,9 @@ func (h *History) explain(at int, entry store.Entry) {
 	row.Outcome, row.Reason = deploy.Outcome(entry.Outcome), cmp.Or(entry.Reason, row.Reason)
 	verb := deploy.Verb(entry.Command)
 	if verb.BringsContent() || verb == plain.VerbRestart {
-		row.By, row.Build = cmp.Or(entry.By, row.By), cmp.Or(entry.Build, row.Build)
+		run := row.run // a release's tag also joins the services that have no entry
+		row.credit(entry)
+		row.run = cmp.Or(run, row.run)
 	}
 	if verb == plain.VerbRestart {
 		row.Kind = entry.Command
@@ -68,14 +71,21 @@ func (h *History) explain(at int, entry store.Entry) {
 		return
 	}
 	if next := &h.Releases[at-1]; next.Kind == KindRelease && !next.Time.After(entry.Time) {
-		next.Kind, next.By = kindRevert, entry.By
+		next.Kind = kindRevert
+		next.credit(entry)
 	}
+}
+
+// credit names the command that made a deployment, which may not be the one that registered its revision.
+func (r *Release) credit(entry store.Entry) {
+	r.By, r.Person, r.Build = cmp.Or(entry.By, r.By), entry.Person, cmp.Or(entry.Build, r.Build)
+	r.run = entry.Command + entry.Time.String() + entry.By
 }
 
 func (in *Inspector) stopRow(ctx context.Context, entry store.Entry, serviceARN string) Release {
 	row := Release{
 		Kind: entry.Command, Time: entry.Time, ID: entry.Deployment, Revision: revision.ARN(serviceARN, entry.Revision),
-		Ending: history.Served, Outcome: deploy.Outcome(entry.Outcome), By: entry.By, Reason: entry.Reason,
+		Ending: history.Served, Outcome: deploy.Outcome(entry.Outcome), Reason: entry.Reason,
 	}
 	if !row.Outcome.OK() {
 		row.Ending = history.GaveUp
@@ -83,5 +93,6 @@ func (in *Inspector) stopRow(ctx context.Context, entry store.Entry, serviceARN 
 	if found, err := in.Revision(ctx, row.Revision); err == nil {
 		row.Content = contentOf(found.Definition, found.Registered)
 	}
+	row.credit(entry)
 	return row
 }

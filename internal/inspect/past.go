@@ -8,6 +8,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
@@ -20,11 +21,15 @@ type Past struct {
 
 // Past reads as much of a service's history as rollback does.
 func (in *Inspector) Past(ctx context.Context, target deploy.Target) (*Past, error) {
+	return in.pastOf(ctx, target, records.All)
+}
+
+func (in *Inspector) pastOf(ctx context.Context, target deploy.Target, depth int) (*Past, error) {
 	ctl, state, err := in.Open(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	past, err := in.records(ctl).Read(ctx, state, records.All, "")
+	past, err := in.records(ctl).Read(ctx, state, depth, "")
 	if err != nil {
 		return nil, err
 	}
@@ -50,12 +55,11 @@ func (p *Past) Definition(entry *history.Entry) *taskdef.Input {
 	return p.Revisions.Definition(entry.Revision)
 }
 
-// registrar gives whoever registered the revision of an entry, unless an earlier entry had that revision.
-func (p *Past) registrar(i int) string {
+// registeredFor gives the revision of an entry, or nil if an earlier entry had that revision.
+func (p *Past) registeredFor(i int) *revision.Revision {
 	arn := p.Entries[i].Revision
-	found := p.Revisions.Known(arn)
-	if found == nil || slices.ContainsFunc(p.Entries[:i], func(e history.Entry) bool { return e.Revision == arn }) {
-		return ""
+	if slices.ContainsFunc(p.Entries[:i], func(e history.Entry) bool { return e.Revision == arn }) {
+		return nil
 	}
-	return found.RegisteredBy
+	return p.Revisions.Known(arn)
 }

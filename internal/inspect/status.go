@@ -14,6 +14,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/diagnose"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
@@ -28,6 +29,11 @@ type Status struct {
 	// Serving is the last revision that served, and Content is its. It is empty if none is known to have.
 	Serving string `json:"serving"`
 	Content
+	// By is the ARN of whoever registered that revision, and Person is who set off their job.
+	By     string `json:"by,omitempty"`
+	Person string `json:"person,omitempty"`
+	// Traffic is nil if the service had no request that can be counted.
+	Traffic   *Traffic    `json:"traffic"`
 	InFlight  *Flight     `json:"inFlight"`
 	Shares    []Share     `json:"deployments"`
 	Diagnosis *Diagnosis  `json:"diagnosis"`
@@ -55,7 +61,7 @@ type Share struct {
 	Traffic *float64 `json:"traffic,omitempty"`
 }
 
-// Diagnosis says why tasks do not run.
+// Diagnosis says why tasks do not run, or that requests fail.
 type Diagnosis struct {
 	Revision    string   `json:"revision"`
 	Cause       string   `json:"cause"`
@@ -82,9 +88,11 @@ func (in *Inspector) rolloutStatus(ctx context.Context, target deploy.Target) St
 	if err == nil {
 		status.noteAccount(state.Service, target)
 		status.Strategy = ctl.Name()
+		addTraffic := in.readTraffic(ctx, ctl, state.Service)
 		status.count(state.Service, ctl.Traffic(ctx, state))
 		in.settle(ctx, &status, state, in.serving(ctx, ctl, state))
 		in.diagnose(ctx, &status, state.Service)
+		addTraffic(&status)
 		return status
 	}
 
@@ -105,12 +113,13 @@ func (in *Inspector) rolloutStatus(ctx context.Context, target deploy.Target) St
 	return status
 }
 
-// Cluster gives the status of each of a cluster's services.
-func (in *Inspector) Cluster(ctx context.Context, cluster, account string) ([]Status, error) {
+// Cluster lists a cluster's services.
+func (in *Inspector) Cluster(ctx context.Context, cluster, account string) (targets []deploy.Target, err error) {
 	names, err := in.serviceARNs(ctx, cluster)
-	return Each(names, func(name string) Status {
-		return in.Status(ctx, deploy.Target{Cluster: cluster, Service: name, Account: account})
-	}), err
+	for _, name := range names {
+		targets = append(targets, deploy.Target{Cluster: cluster, Service: name, Account: account})
+	}
+	return targets, err
 }
 
 func (s *Status) count(service *types.Service, traffic map[string]float64) {
@@ -136,6 +145,9 @@ func (in *Inspector) settle(ctx context.Context, s *Status, state *controller.Se
 		}
 	}
 	s.Content = in.content(ctx, s, s.Serving)
+	if found := in.Revisions.Known(s.Serving); found != nil {
+		s.By, s.Person = found.RegisteredBy, tags.Get(found.Definition, tags.Person)
+	}
 	own := controller.TasksOf(state.Service, state.ServingID)
 	switch flight := state.InFlight; {
 	case flight != nil:

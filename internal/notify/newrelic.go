@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
@@ -38,7 +37,8 @@ func NewRelic(url, key, entity string) Destination {
 		refusal: func(reply []byte) string {
 			return cut(strings.NewReplacer(key, "***", url, "***").Replace(graphQLError(reply)), 300)
 		},
-		body: func(m Message) any {
+		body: func(announcement Announcement) any {
+			m, _ := announcement.(Message)
 			if !slices.ContainsFunc(m.Services, changed) {
 				return nil
 			}
@@ -63,7 +63,7 @@ func changeEvent(m Message, entity string) map[string]any {
 		failed, revision = cmp.Or(strings.Join(m.Images, ", "), taskdef.Name(revision))+" failed", m.Services[0].Serving
 	}
 	event := attributes(map[string]string{
-		"user": awsapi.CallerName(m.By), "shortDescription": summary,
+		"user": m.who(), "shortDescription": summary,
 		"description": strings.Join(slices.DeleteFunc(append([]string{summary, m.Note, failed, cause}, m.Warnings...), isEmpty), ". "),
 	})
 	version := cmp.Or(strings.Join(m.Marker.Images, ", "), taskdef.Name(revision), "unknown")

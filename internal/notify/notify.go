@@ -1,5 +1,5 @@
-// Package notify tells Slack, New Relic or any webhook how a release ended. No error from it holds
-// a URL or a key.
+// Package notify tells Slack, New Relic or any webhook how a release ended, and of holds. No error
+// from it holds a URL or a key.
 package notify
 
 import (
@@ -12,24 +12,41 @@ import (
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
 
-// Message is a command's JSON result with the release's facts added. A webhook is sent it as it is.
-type Message struct {
-	step.Result
+// Announcement is a Message or a HoldMessage.
+type Announcement interface{ slackText() string }
+
+// Origin says who ran which command, and where.
+type Origin struct {
 	Command     string `json:"command"`
 	ExitCode    int    `json:"exitCode"`
 	Environment string `json:"environment"`
 	Account     string `json:"account"`
 	Region      string `json:"region"`
+	BuildURL    string `json:"buildUrl"`
+	// By is the caller's ARN, Person is who set off the caller's job, and Note is its --reason.
+	By     string `json:"by"`
+	Person string `json:"person"`
+	Note   string `json:"note"`
+}
+
+func (o Origin) who() string {
+	if o.By == "" {
+		return o.Person
+	}
+	return store.Who(o.By, o.Person)
+}
+
+// Message is a command's JSON result with the release's facts added. A webhook is sent it as it is.
+type Message struct {
+	step.Result
+	Origin
 	// Images holds the app images that the command was to put into service.
-	Images   []string `json:"images"`
-	Commit   string   `json:"commit"`
-	BuildURL string   `json:"buildUrl"`
-	// By is the caller's ARN, and Note is its --reason.
-	By   string `json:"by"`
-	Note string `json:"note"`
+	Images []string `json:"images"`
+	Commit string   `json:"commit"`
 	// Warnings holds those of all services and scheduled tasks, each once.
 	Warnings []string `json:"warnings"`
 	Marker   Marker   `json:"-"`
@@ -51,14 +68,14 @@ type Destination struct {
 	url    string
 	header http.Header
 	// body gives what to send as JSON, or nil if the message is of no concern here.
-	body func(Message) any
+	body func(Announcement) any
 	// refusal finds in a reply what may be shown of why it was refused.
 	refusal func(reply []byte) string
 }
 
 // Webhook is sent the message itself. Its replies are never shown, since they often repeat the URL.
 func Webhook(url string) Destination {
-	return Destination{Name: "the webhook", url: url, body: func(m Message) any { return m }, refusal: func([]byte) string { return "" }}
+	return Destination{Name: "the webhook", url: url, body: func(m Announcement) any { return m }, refusal: func([]byte) string { return "" }}
 }
 
 // Sender posts messages.
@@ -71,7 +88,7 @@ type Sender struct {
 
 // Send posts to all destinations side by side, until ctx ends. It gives their errors in order, with
 // nil for each that took the message or had no use for it.
-func (s Sender) Send(ctx context.Context, message Message, destinations []Destination) []error {
+func (s Sender) Send(ctx context.Context, message Announcement, destinations []Destination) []error {
 	client := &http.Client{
 		Transport:     cmp.Or[http.RoundTripper](s.Transport, &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -102,6 +119,9 @@ func (m Message) ending() string {
 	done := map[string]string{"rollback": "rolled back", "abort": "aborted", "restart": "restarted"}[m.Command]
 	if done != "" && m.Outcome == deploy.Released {
 		return done
+	}
+	if len(m.Unhold) > 0 && m.Outcome == deploy.Unchanged {
+		return "held, with nothing to undo"
 	}
 	return m.Command + " " + strings.ReplaceAll(string(m.Outcome), "-", " ")
 }

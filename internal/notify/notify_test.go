@@ -20,8 +20,10 @@ import (
 
 func reverted(reason string) Message {
 	return Message{
-		Command: "deploy", Environment: "prod", Images: []string{"shop/web:42"}, Commit: "abc1234", BuildURL: "https://ci.example/job/7?a=1&b=2",
-		By: "arn:aws:sts::123456789012:assumed-role/deployer/pipeline",
+		Images: []string{"shop/web:42"}, Commit: "abc1234",
+		Origin: Origin{
+			Command: "deploy", Environment: "prod", BuildURL: "https://ci.example/job/7?a=1&b=2", By: "arn:aws:sts::123456789012:assumed-role/deployer/pipeline",
+		},
 		Result: step.Result{SetResult: deploy.SetResult{Outcome: deploy.Reverted, Reason: reason, Services: []deploy.Result{
 			{Cluster: "shop", Service: "web", Outcome: deploy.Reverted, Reason: reason, Summary: "web:1 serves again"},
 		}}},

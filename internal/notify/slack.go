@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/report"
 )
 
 const (
@@ -21,8 +21,8 @@ const (
 
 // Slack posts to an incoming webhook.
 func Slack(url string) Destination {
-	return Destination{Name: "Slack", url: url, refusal: slackRefusal, body: func(m Message) any {
-		return map[string]any{"text": slackText(m), "unfurl_links": false}
+	return Destination{Name: "Slack", url: url, refusal: slackRefusal, body: func(m Announcement) any {
+		return map[string]any{"text": m.slackText(), "unfurl_links": false}
 	}}
 }
 
@@ -31,33 +31,39 @@ func slackRefusal(reply []byte) string {
 	return string(regexp.MustCompile(`^[a-z]+(_[a-z]+)+$`).Find(reply))
 }
 
-func slackText(m Message) string {
-	headline := fmt.Sprintf("%s *%s*: %s", slackIcon(m), m.headline(), slackCode(m.serviceNames()))
-	if m.Environment != "" {
-		headline += " in " + slackCode(m.Environment)
+func (m Message) slackText() string {
+	facts := [][2]string{{"Image", strings.Join(m.Images, ", ")}, {"Commit", m.Commit}}
+	return m.slackLayout(fmt.Sprintf("%s *%s*", slackIcon(m), m.headline()), m.serviceNames(), facts, serviceLines(m), m.cause(), warningLines(m.Warnings))
+}
+
+// slackLayout gives a headline, a line for each fact that is known, and blocks that share the room which is left.
+func (o Origin) slackLayout(headline, services string, facts [][2]string, blocks ...string) string {
+	if headline += ": " + slackCode(services); o.Environment != "" {
+		headline += " in " + slackCode(o.Environment)
 	}
 	lines := []string{headline}
-	for _, fact := range [][2]string{
-		{"Image", strings.Join(m.Images, ", ")}, {"Commit", m.Commit}, {"By", awsapi.CallerName(m.By)}, {"Reason", m.Note},
-	} {
+	for _, fact := range append(facts, [2]string{"By", o.who()}, [2]string{"Reason", o.Note}) {
 		if fact[1] != "" {
 			lines = append(lines, fact[0]+": "+slackCode(fact[1]))
 		}
 	}
-	if regexp.MustCompile(`^https?://[^\s|]+$`).MatchString(m.BuildURL) {
-		lines = append(lines, "Build: <"+slackEscape(m.BuildURL, slackValueLimit)+">")
-	}
-	var warnings strings.Builder
-	for _, warning := range m.Warnings {
-		warnings.WriteString("warning: " + warning + "\n")
+	if regexp.MustCompile(`^https?://[^\s|]+$`).MatchString(o.BuildURL) {
+		lines = append(lines, "Build: <"+slackEscape(o.BuildURL, slackValueLimit)+">")
 	}
 	text := strings.Join(lines, "\n")
-	blocks := slices.DeleteFunc([]string{serviceLines(m), m.cause(), strings.TrimSpace(warnings.String())}, isEmpty)
+	blocks = slices.DeleteFunc(blocks, isEmpty)
 	for i, block := range blocks {
 		share := (slackLimit - utf8.RuneCountInString(text)) / (len(blocks) - i)
 		text += "\n```\n" + slackEscape(block, share) + "\n```"
 	}
 	return text
+}
+
+func warningLines(warnings []string) string {
+	if len(warnings) == 0 {
+		return ""
+	}
+	return "warning: " + strings.Join(warnings, "\nwarning: ")
 }
 
 func slackIcon(m Message) string {
@@ -79,10 +85,16 @@ func slackIcon(m Message) string {
 // serviceLines puts first the services that a person must see to, since a long list is cut.
 func serviceLines(m Message) string {
 	var urgent, rest []string
+	for _, command := range m.Unhold {
+		urgent = append(urgent, "held; to unhold: "+command)
+	}
 	for _, s := range m.Services {
 		line := fmt.Sprintf("%s/%s: %s", s.Cluster, s.Service, cmp.Or(s.Summary, string(s.Outcome)))
 		if s.Summary == "" && s.Serving != "" {
 			line += ", " + taskdef.Name(s.Serving) + " serves"
+		}
+		if checked := report.Checked(s); checked != "" {
+			line += "\n  checked: " + checked
 		}
 		if s.Command != "" {
 			urgent = append(urgent, line, "next: "+s.Command)

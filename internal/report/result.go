@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/step"
@@ -23,11 +24,7 @@ func (l *Log) Ending(result step.Result, exitCode int, style Style) string {
 	}
 	var out strings.Builder
 	line := func(service string, outcome deploy.Outcome, text string) {
-		label := string(outcome)
-		if outcome == deploy.Released && result.Verb.GoesBack() {
-			label = "rolled back"
-		}
-		out.WriteString(l.formatFor(style, service, label, colourOfOutcome(outcome), text))
+		out.WriteString(l.formatFor(style, service, label(result, outcome), colourOfOutcome(outcome), text))
 	}
 	services := slices.Clone(result.Services)
 	// Advice is the last thing to read, where nothing has changed.
@@ -156,3 +153,22 @@ func AllWarnings(result step.Result) (lines []string) {
 	}
 	return lines
 }
+
+// label words an outcome as true of the verb: a way back that is "released" has rolled back.
+func label(result step.Result, outcome deploy.Outcome) string {
+	if outcome == deploy.Released && result.Verb.GoesBack() {
+		return "rolled back"
+	}
+	return string(outcome)
+}
+
+// CheckResults gives a result's checks in the form that verdict.Checked words.
+func CheckResults(checks []deploy.Check) (results []verdict.CheckResult) {
+	for _, check := range checks {
+		results = append(results, verdict.CheckResult{Name: verdict.CheckName(check.Name), Status: verdict.CheckStatus(check.Status), Detail: check.Detail})
+	}
+	return results
+}
+
+// Checked is the log's line of that name, or "" if nothing was checked.
+func Checked(service deploy.Result) string { return verdict.Checked(CheckResults(service.Checks)) }

@@ -22,12 +22,19 @@ func (l *Log) Summarize(command string, result step.Result) {
 		return
 	}
 	page := &markdown{Secrets: l.Secrets}
-	page.add(fmt.Sprintf("### ecsdeploy %s: %s\n\n", command, result.Outcome))
+	page.add(fmt.Sprintf("### ecsdeploy %s: %s\n\n", command, label(result, result.Outcome)))
 	var rows [][]string
 	for _, s := range result.Services {
-		rows = append(rows, []string{s.Cluster + "/" + s.Service, string(s.Outcome), taskdef.Name(s.Previous), taskdef.Name(s.Requested), taskdef.Name(s.Serving), s.DeploymentID})
+		rows = append(rows, []string{s.Cluster + "/" + s.Service, label(result, s.Outcome), taskdef.Name(s.Previous), taskdef.Name(s.Requested), taskdef.Name(s.Serving), s.DeploymentID})
 	}
 	page.table(rows, "Service", "Outcome", "Previous", "Requested", "Serving", "Deployment")
+	rows = nil
+	for _, s := range result.Services {
+		if checked := Checked(s); checked != "" {
+			rows = append(rows, []string{s.Cluster + "/" + s.Service, checked})
+		}
+	}
+	page.table(rows, "Service", "Checked")
 
 	if len(result.Services) != 1 {
 		page.block("Cause", "", "text", result.Reason)
@@ -38,6 +45,7 @@ func (l *Log) Summarize(command string, result step.Result) {
 		}
 		page.block("Next", s.Service, "sh", s.Command)
 	}
+	page.block("To unhold", "", "sh", strings.Join(result.Unhold, "\n"))
 	page.block("Warnings", "", "text", strings.Join(AllWarnings(result), "\n"))
 
 	rows = nil
