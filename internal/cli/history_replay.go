@@ -40,7 +40,7 @@ func (v *viewer) writeReplay(w io.Writer, h inspect.History) {
 		return
 	}
 	fmt.Fprintf(w, "\nWhen nothing was released, the checks would have fired in %d of %s, one every %.0f minutes.\n",
-		len(h.Trials.Failed), counted(h.Trials.Judged, "trial"), replay.TrialLength.Minutes())
+		len(h.Trials.Failed), counted(h.Trials.Judged, "trial"), replay.TrialInterval.Minutes())
 	var failed table
 	for _, trial := range traffic.Last(h.Trials.Failed, shownTrials) {
 		failed.row("", timestamp(trial.Time), trial.Detail)

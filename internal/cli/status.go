@@ -94,6 +94,9 @@ func writeStatus(w io.Writer, s inspect.Status) {
 			lines.row("", "", text)
 		}
 	}
+	for _, dead := range s.DeadContainers {
+		lines.row("", "dead", dead)
+	}
 	if s.Apart != nil {
 		lines.row("", "come apart", describeApart(s.Apart))
 		lines.row("", "", "to take the rest back: "+s.Apart.Command)
@@ -193,6 +196,7 @@ func notesOn(s inspect.Status) (notes []string) {
 	if s.Diagnosis != nil {
 		notes = append(notes, s.Diagnosis.Cause)
 	}
+	notes = append(notes, s.DeadContainers...)
 	if s.Apart != nil {
 		notes = append(notes, "its release has come apart")
 	}

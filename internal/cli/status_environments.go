@@ -134,7 +134,7 @@ func (c *comparison) writeTable(w io.Writer, rows []standingRow) {
 			notes = slices.Insert(notes, 0, "behind "+strings.Join(row.Behind, ", "))
 		}
 		page.row(strings.Join(notes, "; "), row.Service, row.environment, string(row.State),
-			cmp.Or(image, "-"), cmp.Or(commit, "-"), ageOf(row.Standing), whoCell(row.By, row.Person), "")
+			cmp.Or(image, "-"), cmp.Or(commit, "-"), ageOf(row.Since), whoCell(row.By, row.Person), "")
 	}
 	for _, e := range c.environments {
 		if e.Error != "" {
@@ -144,10 +144,10 @@ func (c *comparison) writeTable(w io.Writer, rows []standingRow) {
 	page.writeTo(w)
 }
 
-func ageOf(s *inspect.Standing) string {
+func ageOf(since time.Time) string {
 	const day = 24 * time.Hour
-	switch age, known := s.Age(); {
-	case !known:
+	switch age := max(0, time.Since(since)); {
+	case since.IsZero():
 		return "-"
 	case age < 2*time.Hour:
 		return fmt.Sprintf("%dm", age/time.Minute)

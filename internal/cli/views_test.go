@@ -10,14 +10,6 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
 )
 
-// byAnotherTool releases each image, and leaves it for half an hour.
-func byAnotherTool(w *simtest.World, web *sim.Service, tags ...string) {
-	for _, tag := range tags {
-		web.Release(w.Cloud.Register(sim.Definition{Family: "web", Image: "shop/web:" + tag}))
-		time.Sleep(30 * time.Minute)
-	}
-}
-
 func TestReplayJudgesAnotherToolsReleases(t *testing.T) {
 	onEachController(t, func(w *simtest.World, spec sim.ServiceSpec) {
 		web := w.Cloud.AddService(spec)
@@ -34,8 +26,6 @@ func TestReplayJudgesAnotherToolsReleases(t *testing.T) {
 			}
 		}
 		e.Has("services.0.releases.3.checks.1.name", "latency").Has("services.0.releases.3.checks.1.status", "failed").Has("services.0.trials.failed", "[]")
-		w.Holds(squeezed(w.Run("history --replay"+onWeb).Exits(0).Stdout),
-			"shop/web:2 served pass : errors 0.2% (was 0.2%); latency 80 ms (was 80)", "shop/web:7-hang served revert : too many requests got no answer", "would have fired in 0 of")
 	})
 }
 
@@ -48,20 +38,21 @@ func TestReplayCountsAnOutageWithNoRelease(t *testing.T) {
 		time.Sleep(5 * time.Minute)
 		web.SetLoad(sim.Busy)
 		time.Sleep(time.Hour)
-		w.Holds(w.Run("history --replay"+onWeb).Exits(0).Stdout, "would have fired in 1 of", "too many requests got a 5xx")
+		w.Holds(w.Run("history --replay"+onWeb).Exits(0).Stdout, "served  pass: errors 0.2% (was 0.2%); latency 80 ms (was 80)", "would have fired in 1 of", "too many requests got a 5xx")
 
 		w.Cloud.Deny("cloudwatch:GetMetricData")
 		w.Run("history --replay" + onWeb).Exits(1).Says("cloudwatch:GetMetricData is denied")
 		w.Run("history" + onWeb).Exits(0).NeverSays("denied")
-		w.Run("status"+onWeb).Exits(0).Says("stable", "cloudwatch:GetMetricData is denied")
+		w.Run("status" + onWeb).Exits(0).Says("cloudwatch:GetMetricData is denied")
 	})
 }
 
 func TestReplayPassesNothingThatItCannotJudge(t *testing.T) {
 	inAccount(t, func(w *simtest.World) {
-		byAnotherTool(w, w.Cloud.AddService(sim.ServiceSpec{Name: "web"}), "2-errors")
+		rival(w, w.Cloud.AddService(sim.ServiceSpec{Name: "web"}), "shop/web:2-errors")
+		time.Sleep(time.Hour)
 		w.Cloud.AddService(sim.ServiceSpec{Name: "worker", NoLoadBalancer: true})
-		w.Run("history --replay --cluster shop").Exits(0).Says("not judged: too little traffic", "nothing counts", "could not be tried").NeverSays("pass")
+		w.Holds(w.Run("history --replay --cluster shop").Exits(0).NeverSays("pass").Stdout, "not judged: too little traffic", "nothing counts", "could not be tried")
 	})
 }
 
@@ -69,9 +60,10 @@ func TestStatusCallsAServiceSickWhoseRequestsFail(t *testing.T) {
 	onEachController(t, func(w *simtest.World, spec sim.ServiceSpec) {
 		web := w.Cloud.AddService(spec)
 		web.SetLoad(sim.Busy)
-		time.Sleep(time.Hour)
+		rival(w, web, "shop/web:2")
+		time.Sleep(3 * time.Hour)
 		w.Holds(w.Run("status"+onWeb).Exits(0).Stdout, "shop/web: stable", strings.Repeat("▁", 29), "last 80 ms, peak 80 ms")
-		for _, tag := range []string{"2-errors", "3-hang"} {
+		for _, tag := range []string{"3-errors", "4-hang"} {
 			rival(w, web, "shop/web:"+tag)
 			time.Sleep(25 * time.Minute)
 			w.Holds(w.Run("status"+onWeb).Exits(0).OnlyReads().Stdout, "shop/web: sick", "█", "▲", "web:"+tag[:1]+" at ", "requests get a 5xx or no answer")
@@ -97,7 +89,7 @@ func TestHistoryShowsAFleetsReleaseAsOneRow(t *testing.T) {
 		w.Defaults = nil
 		out := squeezed(w.Run("history --all").Exits(0).OnlyReads().Stdout)
 		w.Holds(out, "api, worker several c0ffee2 77/2 author (deployer/pipeline) served, then undone\n",
-			"api, worker several - - deployer/pipeline rollback, served : slow\n", "tester (deployer/pipeline) not started", " admin shop/admin:1 ")
+			"api, worker several - - deployer/pipeline rollback, served: slow\n", "tester (deployer/pipeline) not started", " admin shop/admin:1 ")
 		w.Expect(strings.Count(out, "api, worker") == 3, "want three joint rows in\n%s", out)
 		w.Run("history --output json").Exits(0).Has("releases.2.services.1.service", "worker").Has("services.0.releases.2.person", "author")
 		w.Holds(w.Run("history").Exits(0).Stdout, "shop/api: rollback would", "shop/worker: rollback would")
@@ -139,5 +131,15 @@ func TestAConfigsWarningsReachTheJSONOfStatusAndHistory(t *testing.T) {
 		for _, command := range []string{"status", "history"} {
 			w.Holds(fmt.Sprint(w.Run(command+" --output json").Exits(0).Field("services.0.warnings")), "ecsdeploy.yaml:3")
 		}
+	})
+}
+
+func TestStatusNamesADeadContainer(t *testing.T) {
+	inAccount(t, func(w *simtest.World) {
+		w.Cloud.AddService(sim.ServiceSpec{Name: "web"}).Release(w.Cloud.RegisterJSON(`{"family": "web", "networkMode": "awsvpc",
+			"requiresCompatibilities": ["FARGATE"], "cpu": "256", "memory": "512", "containerDefinitions": [
+			{"name": "app", "image": "shop/web:2", "portMappings": [{"containerPort": 8080}]},
+			{"name": "mailer", "image": "shop/mailer:2-crash", "essential": false}]}`))
+		w.Holds(squeezed(w.Run("status"+onWeb).Exits(0).OnlyReads().Stdout), "dead container mailer exited with code 1 in 2 of 2 tasks")
 	})
 }

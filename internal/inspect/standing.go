@@ -23,12 +23,11 @@ type Standing struct {
 
 	// passed holds the recent releases that served before, and were not undone.
 	passed []Content
-	now    time.Time
 }
 
 // Standing adds the service's recent releases to its status.
 func (in *Inspector) Standing(ctx context.Context, target deploy.Target, status Status) Standing {
-	standing := Standing{Status: status, Behind: []string{}, now: time.Now()}
+	standing := Standing{Status: status, Behind: []string{}}
 	if status.Serving == "" {
 		return standing
 	}
@@ -48,14 +47,8 @@ func (in *Inspector) Standing(ctx context.Context, target deploy.Target, status 
 			standing.passed = append(standing.passed, release.Content)
 		}
 	}
-	if past.Now.After(standing.now) {
-		standing.now = past.Now
-	}
 	return standing
 }
-
-// Age is how long the revision has served, or false if that is unknown.
-func (s *Standing) Age() (time.Duration, bool) { return max(0, s.now.Sub(s.Since)), !s.Since.IsZero() }
 
 // Trails goes by the other's history and not by dates, since a promotion may be later than the release that follows it.
 func (s *Standing) Trails(other *Standing) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/diagnose"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
@@ -33,12 +34,14 @@ type Status struct {
 	By     string `json:"by,omitempty"`
 	Person string `json:"person,omitempty"`
 	// Traffic is nil if the service had no request that can be counted.
-	Traffic   *Traffic    `json:"traffic"`
-	InFlight  *Flight     `json:"inFlight"`
-	Shares    []Share     `json:"deployments"`
-	Diagnosis *Diagnosis  `json:"diagnosis"`
-	Hold      *store.Hold `json:"hold"`
-	Apart     *Apart      `json:"apart"`
+	Traffic   *Traffic   `json:"traffic"`
+	InFlight  *Flight    `json:"inFlight"`
+	Shares    []Share    `json:"deployments"`
+	Diagnosis *Diagnosis `json:"diagnosis"`
+	// DeadContainers has a sentence for each container that has died in tasks that still run.
+	DeadContainers []string    `json:"deadContainers,omitempty"`
+	Hold           *store.Hold `json:"hold"`
+	Apart          *Apart      `json:"apart"`
 }
 
 // Flight is the deployment that has not ended.
@@ -92,6 +95,7 @@ func (in *Inspector) rolloutStatus(ctx context.Context, target deploy.Target) St
 		status.count(state.Service, ctl.Traffic(ctx, state))
 		in.settle(ctx, &status, state, in.serving(ctx, ctl, state))
 		in.diagnose(ctx, &status, state.Service)
+		in.noteDeadContainers(ctx, &status, state)
 		addTraffic(&status)
 		return status
 	}
@@ -199,5 +203,15 @@ func (in *Inspector) diagnose(ctx context.Context, s *Status, service *types.Ser
 	}
 	if s.InFlight != nil && s.State != RollingBack && found.Revision == s.InFlight.Revision && found.FailedTasks > 1 {
 		s.InFlight.Command = in.CommandFor("rollback", service)
+	}
+}
+
+func (in *Inspector) noteDeadContainers(ctx context.Context, s *Status, state *controller.ServiceState) {
+	for _, share := range s.Shares {
+		tasks := controller.TasksOf(state.Service, share.ID)
+		dead, err := evidence.DeadContainers(awsapi.Optional(ctx), in.Clients, state.Service, tasks, in.Revisions.Definition(share.Revision))
+		if s.DeadContainers = append(s.DeadContainers, dead...); err != nil {
+			s.warnf("a container that has died would go unnoticed: %s", whyUnread(err))
+		}
 	}
 }

@@ -15,7 +15,8 @@ const (
 	fewestErrors   = 10
 )
 
-// Lately counts the errors of each minute before a release that would begin now. They are given as New.
+// Lately counts the errors of each minute before a release that would begin now. They are given as New. A
+// minute has no count while many of its requests may yet prove to have had no answer.
 func Lately(r traffic.Release) []Minute {
 	r.Full = r.Began
 	counter, minutes := newCounter(r, r.Window().Before), make([]Minute, len(r.Minutes))
@@ -24,6 +25,9 @@ func Lately(r traffic.Release) []Minute {
 		if minutes[i] = counter.settled(m); m.New != (traffic.Load{}) && m.End().Add(traffic.Settling).After(r.Now) {
 			minutes[i] = counter.unsettled(m)
 		}
+		if open := (Count{m.New.Requests, counter.gap(m.New) - minutes[i].Unanswered}); open.Rate() >= failingRate && r.Now.Sub(m.End()) < latestAnswers {
+			minutes[i] = Minute{Start: m.Start}
+		}
 	}
 	return minutes
 }
@@ -31,7 +35,7 @@ func Lately(r traffic.Release) []Minute {
 // Failing reports whether a service still fails too many requests, and gives their count. Minutes that all
 // began before since may be those of a release that has gone.
 func Failing(minutes []Minute, since time.Time) (Count, bool) {
-	const reach = failingMinutes + int(traffic.Settling/time.Minute) + 1
+	const reach = failingMinutes + int(latestAnswers/time.Minute) + 2
 	recent := slices.DeleteFunc(slices.Clone(traffic.Last(minutes, reach)), func(m Minute) bool { return m.New.Requests == 0 })
 	// The newest minute's errors may be still to come, so a run may end one minute earlier.
 	for end := len(recent); end >= max(failingMinutes, len(recent)-1); end-- {

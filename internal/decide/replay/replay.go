@@ -16,8 +16,11 @@ import (
 const (
 	// Reach is how far back releases are replayed. CloudWatch keeps minutes for a day longer.
 	Reach = 14 * 24 * time.Hour
-	// TrialLength outlasts any verdict, so that no two trials judge the same minute.
-	TrialLength = 15 * time.Minute
+	// A trial begins every TrialInterval, and TrialLength outlasts any verdict.
+	TrialInterval = 5 * time.Minute
+	TrialLength   = 15 * time.Minute
+	// firstPass is the soonest that a release can pass. A failure before then still shows then.
+	firstPass = traffic.EarlyMinutes*time.Minute + traffic.Settling
 )
 
 // NotJudged gives both checks one reason for having no verdict.
@@ -32,22 +35,21 @@ func Judge(release traffic.Release) []verdict.CheckResult {
 	if at(release, release.Began).Forecast() == 0 {
 		return NotJudged("too little traffic")
 	}
-	last := release.Minutes[len(release.Minutes)-1].End().Add(traffic.Settling)
-	if release.Now.Before(last) {
-		last = release.Now
-	}
+	last := earliest(release.Now, release.Minutes[len(release.Minutes)-1].End().Add(traffic.Settling))
 	var errors errorrate.Result
 	var answers traffic.Finding
-	for now := release.Began.Truncate(time.Minute).Add(time.Minute); !now.After(last); now = now.Add(time.Minute) {
-		then := at(release, now)
+	for now := release.Began.Truncate(time.Minute).Add(firstPass); ; now = now.Add(time.Minute) {
+		then := at(release, earliest(now, last))
 		errors, answers = errorrate.Judge(then, false), latency.Judge(then)
 		outcomes := []traffic.Outcome{errors.Outcome, answers.Outcome}
-		if slices.Contains(outcomes, traffic.Failed) || !slices.Contains(outcomes, traffic.Undecided) {
+		if slices.Contains(outcomes, traffic.Failed) || !slices.Contains(outcomes, traffic.Undecided) || !now.Before(last) {
 			break
 		}
 	}
 	return results(errors.Finding, answers, errors.OldFailing)
 }
+
+func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
 
 // at gives what had happened by some time.
 func at(release traffic.Release, now time.Time) traffic.Release {
@@ -97,7 +99,7 @@ func Shifted(release traffic.Release) (traffic.Release, bool) {
 
 // Trials gives the times within a span at which to pretend that a release began. None comes near a deployment.
 func Trials(span rollout.Period, deployments []rollout.Period) (times []time.Time) {
-	for start := span.From.Truncate(TrialLength).Add(TrialLength); !start.Add(TrialLength).After(span.To); start = start.Add(TrialLength) {
+	for start := span.From.Truncate(TrialInterval).Add(TrialInterval); !start.Add(TrialLength).After(span.To); start = start.Add(TrialInterval) {
 		if !slices.ContainsFunc(deployments, func(p rollout.Period) bool { return p.Overlaps(start.Add(-TrialLength), start.Add(TrialLength)) }) {
 			times = append(times, start)
 		}
