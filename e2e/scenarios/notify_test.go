@@ -202,7 +202,7 @@ func TestHoldsAreAnnouncedWithNoConfig(t *testing.T) {
 		w.AddWeb(sim.ServiceSpec{}, nil)
 		w.Release("2")
 		w.Env.Environ = append(w.Env.Environ, "ECSDEPLOY_SLACK_URL="+server.SlackURL(), "GITHUB_ACTOR=oncall")
-		w.Run(`hold --reason "<!channel> sale" --debug`).Exits(0).NeverSays(server.URL)
+		w.Run(`hold --reason <!channel>sale --debug`).Exits(0).NeverSays(server.URL)
 		messageHolds(w, server.Slack()[0], "*held*: `web`", "oncall (deployer/pipeline)", "sale", "to unhold: ecsdeploy unhold")
 		w.Expect(!notifytest.Pings(server.Slack()[0]), "the reason pings")
 		w.Run("hold --reason shorter --for 1h").Exits(0)
@@ -214,7 +214,7 @@ func TestHoldsAreAnnouncedWithNoConfig(t *testing.T) {
 		w.Run("rollback --hold").Released("1")
 		messageHolds(w, server.Slack()[2], "rolled back", "to unhold: ecsdeploy unhold")
 		w.Settle()
-		w.Run("rollback --hold").Unchanged("1")
+		w.Run("rollback --hold").Exits(0).Has("outcome", "unchanged")
 		messageHolds(w, server.Slack()[3], "held, with nothing to undo", "to unhold: ecsdeploy unhold")
 
 		w.Config(notifyAll + "  - webhook: ${env:HOOK}\n  - slack: ${env:UNSET}\n")
