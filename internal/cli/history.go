@@ -90,7 +90,7 @@ func (v *viewer) writeHistory(w io.Writer, h inspect.History) {
 		v.log.Keep(image, commit)
 		rows.row(release.Reason, marksOf(release, h.Rollback), timestamp(release.Time), cmp.Or(taskdef.Name(release.Revision), "?"),
 			cmp.Or(image, "?"), cmp.Or(commit, "-"),
-			cmp.Or(buildNumber(release.Build), "-"), whoCell(release.By, release.Person), endingOf(release))
+			cmp.Or(buildNumber(release.Build), "-"), whoCell(rows.style, release.By, release.Person), endingOf(release))
 	}
 	rows.writeTo(w)
 }

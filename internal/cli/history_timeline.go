@@ -25,7 +25,7 @@ func (v *viewer) writeTimeline(w io.Writer, timeline []inspect.JointRelease) {
 		ending, note := jointEnding(joint)
 		rows.row(note, timestamp(joint.Time), v.namesIn(joint), image, commit,
 			agreed(joint, func(p inspect.Part) string { return buildNumber(p.Build) }),
-			agreed(joint, func(p inspect.Part) string { return whoCell(p.By, p.Person) }), ending)
+			agreed(joint, func(p inspect.Part) string { return whoCell(rows.style, p.By, p.Person) }), ending)
 	}
 	rows.writeTo(w)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 )
@@ -73,7 +74,7 @@ func writeStatus(w io.Writer, s inspect.Status) {
 		lines.row("", "serving", "nothing: no revision has served yet")
 	}
 	if s.By != "" || s.Person != "" {
-		lines.row("", "by", whoCell(s.By, s.Person))
+		lines.row("", "by", store.Who(s.By, s.Person))
 	}
 	if s.Build != "" {
 		lines.row("", "build", s.Build)

@@ -134,7 +134,7 @@ func (c *comparison) writeTable(w io.Writer, rows []standingRow) {
 			notes = slices.Insert(notes, 0, "behind "+strings.Join(row.Behind, ", "))
 		}
 		page.row(strings.Join(notes, "; "), row.Service, row.environment, string(row.State),
-			cmp.Or(image, "-"), cmp.Or(commit, "-"), ageOf(row.Since), whoCell(row.By, row.Person), "")
+			cmp.Or(image, "-"), cmp.Or(commit, "-"), ageOf(row.Since), whoCell(page.style, row.By, row.Person), "")
 	}
 	for _, e := range c.environments {
 		if e.Error != "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/store"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
+	"github.com/ecsdeploy/ecsdeploy/internal/report"
 )
 
 var allFlag = &flag{name: "all", typedOnly: true, usage: "take the whole cluster, though the config names a service"}
@@ -55,8 +56,11 @@ func (v *viewer) addConfigWarnings(warnings *[]string) {
 	*warnings = slices.Concat(own, *warnings)
 }
 
-func whoCell(callerARN, person string) string {
-	if callerARN == "" {
+// roomForRoles is the least width of a terminal at which a table gives the role beside the person.
+const roomForRoles = 120
+
+func whoCell(style report.Style, callerARN, person string) string {
+	if narrow := style.Width > 0 && style.Width < roomForRoles; callerARN == "" || (narrow && person != "") {
 		return cmp.Or(person, "-")
 	}
 	return store.Who(callerARN, person)

@@ -33,7 +33,7 @@ func TestReplayCountsAnOutageWithNoRelease(t *testing.T) {
 	inAccount(t, func(w *simtest.World) {
 		web := w.Cloud.AddService(sim.ServiceSpec{Name: "web"})
 		web.SetLoad(sim.Busy)
-		w.Run("status" + onWeb).Exits(0)
+		rival(w, web, "shop/web:2")
 		time.Sleep(3 * time.Hour)
 		web.SetLoad(sim.Load{PerSecond: 200, ErrorRate: 0.5})
 		time.Sleep(5 * time.Minute)
@@ -137,10 +137,11 @@ func TestAConfigsWarningsReachTheJSONOfStatusAndHistory(t *testing.T) {
 
 func TestStatusNamesADeadContainer(t *testing.T) {
 	inAccount(t, func(w *simtest.World) {
-		w.Cloud.AddService(sim.ServiceSpec{Name: "web"}).Release(w.Cloud.RegisterJSON(`{"family": "web", "networkMode": "awsvpc",
+		_, err := w.Cloud.AddService(sim.ServiceSpec{Name: "web"}).Deploy(w.Cloud.RegisterJSON(`{"family": "web", "networkMode": "awsvpc",
 			"requiresCompatibilities": ["FARGATE"], "cpu": "256", "memory": "512", "containerDefinitions": [
 			{"name": "app", "image": "shop/web:2", "portMappings": [{"containerPort": 8080}]},
 			{"name": "mailer", "image": "shop/mailer:2-crash", "essential": false}]}`))
+		w.Must(err)
 		time.Sleep(5 * time.Minute)
 		w.Holds(squeezed(w.Run("status"+onWeb).Exits(0).OnlyReads().Stdout), "dead container mailer exited with code 1 in 2 of 2 tasks")
 	})

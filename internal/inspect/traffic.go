@@ -18,7 +18,7 @@ import (
 
 // Traffic is what a service's users got in the last hour.
 type Traffic struct {
-	// Minutes is oldest first. The last three may still grow.
+	// Minutes is oldest first. It ends with the last that has settled, since a later one may lack its errors.
 	Minutes []Minute `json:"minutes"`
 	// Deployments has those that began in that hour.
 	Deployments []Mark `json:"deployments"`
@@ -60,14 +60,14 @@ func (in *Inspector) lastHour(ctx context.Context, ctl controller.Controller, se
 		return nil, err
 	}
 	release := series.Fill(traffic.Release{Began: series.Now}, metrics.Sides{Groups: groups})
-	release.Minutes = traffic.Last(release.Minutes, int(traffic.Baseline/time.Minute))
 	if !slices.ContainsFunc(release.Minutes, func(m traffic.Minute) bool { return m.Old.Requests > 0 }) {
 		return nil, nil
 	}
 	hour := &Traffic{Deployments: []Mark{}, counted: errorrate.Lately(release)}
 	for i, m := range release.Minutes {
-		count := hour.counted[i].New
-		hour.Minutes = append(hour.Minutes, Minute{m.Start.UTC(), count.Requests, count.Errors, float64(m.Old.Latency.Microseconds()) / 1000})
+		if count := hour.counted[i].New; !m.End().Add(traffic.Settling).After(series.Now) {
+			hour.Minutes = append(hour.Minutes, Minute{m.Start.UTC(), count.Requests, count.Errors, float64(m.Old.Latency.Microseconds()) / 1000})
+		}
 	}
 	if from := hour.Minutes[0].Start; changedSince(service, from) {
 		found, _ := ctl.Records(ctx, records.Recent) // the charts are of use without their marks

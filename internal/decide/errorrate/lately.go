@@ -38,7 +38,7 @@ func Failing(minutes []Minute, since time.Time) (Count, bool) {
 	const reach = failingMinutes + int(latestAnswers/time.Minute) + 2
 	recent := slices.DeleteFunc(slices.Clone(traffic.Last(minutes, reach)), func(m Minute) bool { return m.New.Requests == 0 })
 	// The newest minute's errors may be still to come, so a run may end one minute earlier.
-	for end := len(recent); end >= max(failingMinutes, len(recent)-1); end-- {
+	for end := max(failingMinutes, len(recent)-1); end <= len(recent); end++ {
 		run := recent[end-failingMinutes : end]
 		count := Result{}.Compare(run...).New
 		if !slices.ContainsFunc(run, func(m Minute) bool { return m.New.Rate() < failingRate }) && count.Errors >= fewestErrors && !run[len(run)-1].Start.Before(since) {
