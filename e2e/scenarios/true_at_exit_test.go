@@ -1,9 +1,15 @@
 package scenarios
 
 import (
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/cli"
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 	"github.com/ecsdeploy/ecsdeploy/internal/simtest"
 )
@@ -68,6 +74,79 @@ func TestTrueAtExitDuringALongVerify(t *testing.T) {
 			e := job.Wait().RevertedTo("1")
 			revertsSoonAfterThirdFailure(w, e, 15*time.Second)
 			w.Expect(w.Cloud.Jobs()[0].StoppedBy == e.Actor, "the step's task was not stopped")
+		}},
+	})
+}
+
+// stallsInDiagnosis holds a job up for ten minutes, as it reads the failed container's log during its revert.
+type stallsInDiagnosis struct {
+	aws.HTTPClient
+	w       *simtest.World
+	stalled chan struct{}
+	once    *atomic.Bool
+}
+
+func (s stallsInDiagnosis) Do(request *http.Request) (*http.Response, error) {
+	response, err := s.HTTPClient.Do(request)
+	if strings.HasSuffix(request.Header.Get("X-Amz-Target"), "GetLogEvents") && simtest.RollingBack(s.w.Web.Truth()) && s.once.CompareAndSwap(false, true) {
+		close(s.stalled)
+		time.Sleep(10 * time.Minute)
+	}
+	return response, err
+}
+
+func TestTrueAtExitAfterAStall(t *testing.T) {
+	stalled := func(w *simtest.World) *simtest.Job {
+		client := stallsInDiagnosis{w: w, stalled: make(chan struct{}), once: new(atomic.Bool)}
+		job := w.Start(w.DeployLine("2-crash"), func(env *cli.Env) {
+			client.HTTPClient = env.AWS.HTTPClient
+			env.AWS.HTTPClient = client
+		})
+		select {
+		case <-client.stalled:
+		case <-time.After(time.Hour):
+			w.Fatal("the job never stalled")
+		}
+		return job.After(5 * time.Minute)
+	}
+	simtest.Play(t, simtest.EveryController, []simtest.Scenario{
+		{Name: "in which a rival takes over", Then: func(w *simtest.World) {
+			job := stalled(w)
+			w.Rival("3")
+			job.Wait().Superseded().Because("exited with code 1", "of web:3 took over")
+		}},
+		{Name: "in which the previous release goes down", Then: func(w *simtest.World) {
+			job := stalled(w)
+			w.Cloud.SetBehaviour(w.Image("1"), sim.Unplaceable)
+			w.Web.CrashTasks(2)
+			job.Wait().NeedsAttention().Because("exited with code 1", "every task of web:1 stopped")
+		}},
+		{Name: "in which nothing happens", Then: func(w *simtest.World) { stalled(w).Wait().RevertedTo("1") }},
+	})
+}
+
+func TestTrueAtExitBetweenTwoCrashes(t *testing.T) {
+	waitsAfter := func(d time.Duration) func(*simtest.World) {
+		return func(w *simtest.World) {
+			w.Deploy("2-crash-late", "--no-wait").Started()
+			time.Sleep(d)
+			w.Await(func(t sim.Truth) bool { return w.Runs(t, "2-crash-late") && len(t.Last().Failures) > 0 })
+			w.Run("wait").NeedsAttention().Because("exited with code 1")
+		}
+	}
+	simtest.Play(t, simtest.EveryController, []simtest.Scenario{
+		{Name: "wait, after the first crashes", Given: simtest.KeepsOldTasksFor(0), Then: waitsAfter(time.Minute)},
+		{Name: "wait, hours later", Then: waitsAfter(3 * time.Hour)},
+		{Name: "a revert to a release that crash-loops too", Given: simtest.Desired(3), Then: func(w *simtest.World) {
+			w.Cloud.SetBehaviour(w.Image("1"), sim.CrashLate)
+			w.Web.CrashTasks(3)
+			time.Sleep(time.Minute)
+			w.Deploy("2-unpullable").NeedsAttention().Because("the revert failed too", "exited with code 1")
+		}},
+		{Name: "a revert to a release that has recovered", Given: simtest.Desired(3), Then: func(w *simtest.World) {
+			w.Web.CrashTasks(3)
+			time.Sleep(time.Minute)
+			w.Deploy("2-unpullable").RevertedTo("1")
 		}},
 	})
 }

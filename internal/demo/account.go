@@ -23,7 +23,8 @@ const Services = `  web       rolling
   worker    rolling, with no load balancer
   api       CodeDeploy canary
   payments  CodeDeploy, with a pause before production traffic
-  checkout  ECS's own blue/green`
+  checkout  ECS's own blue/green
+  ledger    a singleton: its one task stops before the next starts`
 
 // NewAccount returns a simulator whose cluster shop holds the [Services]. Each has the family
 // shop-NAME, two past releases, and parameters under /shop/prod/NAME. The cluster shop-staging has a web,
@@ -36,6 +37,7 @@ func NewAccount(timings sim.Timings) *sim.Sim {
 		{Name: "api", CodeDeploy: &sim.GroupSpec{Config: "ECSCanary10Percent5Minutes", AutoRollback: true}},
 		{Name: "payments", CodeDeploy: &sim.GroupSpec{TestListener: true, PauseMinutes: 24 * 60}},
 		{Name: "checkout", Strategy: sim.BlueGreen, BakeMinutes: 30},
+		{Name: "ledger", NoLoadBalancer: true, Desired: 1, MinimumHealthyPercent: sim.None, MaximumPercent: 100},
 	} {
 		path := "/shop/prod/" + spec.Name
 		cloud.PutParameter(path+"/LOG_LEVEL", "info")
@@ -59,7 +61,7 @@ func NewAccount(timings sim.Timings) *sim.Sim {
 
 const staging = "shop-staging"
 
-var clusters = map[string][]string{sim.DefaultCluster: {"web", "worker", "api", "payments", "checkout"}, staging: {"web", "worker", "api"}}
+var clusters = map[string][]string{sim.DefaultCluster: {"web", "worker", "api", "payments", "checkout", "ledger"}, staging: {"web", "worker", "api"}}
 
 func addStaging(cloud *sim.Sim) {
 	const cluster = staging

@@ -14,6 +14,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/revert"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
+	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/watch"
 )
 
@@ -107,10 +108,15 @@ func (r *run) diagnose(ctx context.Context, cause verdict.Cause, seen watch.View
 	}
 	snapshot := seen.Snapshot
 	counted := cause.ByTasks() || snapshot.FailedTasks > 0
-	d.background = diagnose.Start(ctx, r.Clients, diagnose.FailedDeployment{
+	failed := cmp.Or(snapshot.Tasks.Revision, facts.Requested)
+	deployment := diagnose.FailedDeployment{
 		Service: seen.Service, Tasks: snapshot.Tasks, Cause: cause,
-		Definition: r.Revisions.Definition(cmp.Or(snapshot.Tasks.Revision, facts.Requested)), Previous: r.Revisions.Definition(facts.Previous),
-	}, diagnose.Options{AwaitReasons: counted && seen.FailedTasks == 0 && !seen.Blind, OnLook: d.onLook})
+		Definition: r.Revisions.Definition(failed), Previous: r.Revisions.Definition(facts.Previous),
+	}
+	if facts.Previous != "" && facts.Previous != failed {
+		deployment.Diff = r.command("diff", "--from", taskdef.Name(facts.Previous), "--to", taskdef.Name(failed))
+	}
+	d.background = diagnose.Start(ctx, r.Clients, deployment, diagnose.Options{AwaitReasons: counted && seen.FailedTasks == 0 && !seen.Blind, OnLook: d.onLook})
 	return d
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
@@ -24,6 +25,10 @@ type eventLog struct {
 	// lost holds the actions of which a warning has told, and lastSaid the latest message of each kind.
 	lost     []string
 	lastSaid map[plain.EventKind]string
+	// repeats counts the service's events by their gist.
+	repeats map[string]int
+	// stopped means that the run has asked AWS to stop a deployment.
+	stopped atomic.Bool
 }
 
 func (l *eventLog) emit(event plain.Event) {
@@ -105,7 +110,7 @@ func (l *eventLog) firstTime(said *[]string, text string) bool {
 // Progress reports what has changed since the last look.
 func (l *eventLog) Progress(snapshot controller.Snapshot, events []controller.Event) {
 	for _, event := range events {
-		l.sayChange(plain.Event{Kind: plain.EventService, Message: string(event), Routine: event.IsRoutine()})
+		l.relay(event)
 	}
 	if snapshot.Stage != "" {
 		l.sayChange(plain.Event{Kind: plain.EventStage, Message: snapshot.Stage})
@@ -127,6 +132,29 @@ func (l *eventLog) Progress(snapshot controller.Snapshot, events []controller.Ev
 	l.sayChange(plain.Event{Kind: plain.EventTasks, Message: strings.Join(counts, ", "), Progress: progress})
 	if snapshot.Traffic != nil {
 		l.sayChange(plain.Event{Kind: plain.EventTraffic, Message: fmt.Sprintf("%g%% on %s", *snapshot.Traffic, progress.Revision), Progress: progress})
+	}
+}
+
+// repeatsPerLine is how many repeats of an event are folded into one line.
+const repeatsPerLine = 10
+
+// relay passes on one of the service's events, unless it only echoes our own stop.
+func (l *eventLog) relay(event controller.Event) {
+	if event.SaysStoppedByUser() && l.stopped.Load() {
+		return
+	}
+	l.mu.Lock()
+	if l.repeats == nil {
+		l.repeats = map[string]int{}
+	}
+	l.repeats[event.Gist()]++
+	times := l.repeats[event.Gist()]
+	l.mu.Unlock()
+	switch {
+	case event.IsRoutine() || times == 1:
+		l.sayChange(plain.Event{Kind: plain.EventService, Message: string(event), Routine: event.IsRoutine()})
+	case times%repeatsPerLine == 0:
+		l.say(plain.EventService, "%d times so far: %s", times, event)
 	}
 }
 

@@ -73,6 +73,7 @@ func (r report) serves(outcome plain.Outcome, reason string) plain.Result {
 // serving is told what to add if a blue/green deployment still keeps the other tasks.
 func (r report) serving(outcome plain.Outcome, reason, whileKept string) plain.Result {
 	result, snapshot := r.result(outcome, reason), r.seen.Snapshot
+	r.run.claim = &r
 	r.run.log.warn(snapshot.Caveat)
 	result.Serving = snapshot.Tasks.Revision
 	result.Summary = fmt.Sprintf("%s serves, %d/%d tasks running", taskdef.Name(result.Serving), snapshot.Running, snapshot.Service.DesiredCount)

@@ -154,6 +154,9 @@ func (x *reverter) stop(ctx context.Context, deployment controller.Deployment) r
 	searching, cancel := withPatience(ctx)
 	defer cancel()
 	attempt := attemptOf(deployment.Undo(searching))
+	if attempt.Result == revert.Succeeded || attempt.Result == revert.Uncertain {
+		x.log.stopped.Store(true)
+	}
 	if attempt.Result == revert.Replaced {
 		x.seen = x.lookOnceMore(ctx, x.seen)
 	}
@@ -235,9 +238,11 @@ func (x *reverter) follow(ctx context.Context, action revert.Action) revert.Atte
 		watching, cancel = x.untilAbandoned(ctx)
 		defer cancel()
 	}
-	watcher := x.watch.Watch(subject, x.state.Goal(x.goal, action))
-	v, err := x.passPauses(watching, watcher)
-	x.seen = watcher.Seen()
+	goal := x.state.Goal(x.goal, action)
+	v, err := x.passPauses(watching, x.watch.Watch(subject, goal))
+	if err == nil && v.Kind == verdict.Done && action == revert.FollowRollback && x.wasCrashLooping(ctx) {
+		v, err = x.passPauses(watching, x.watch.Watch(subject.WithEarlierFailures(x.seen), goal))
+	}
 	if err != nil {
 		return revert.Attempt{Result: revert.Unwatched}
 	}
@@ -246,11 +251,25 @@ func (x *reverter) follow(ctx context.Context, action revert.Action) revert.Atte
 	return x.checkArrival(awsapi.Optional(context.WithoutCancel(ctx)), action, attempt)
 }
 
+// wasCrashLooping reports whether the tasks that AWS has rolled back to may only be between two crashes, and so
+// must outlive those before them. A signal leaves no time for that.
+func (x *reverter) wasCrashLooping(ctx context.Context) bool {
+	tasks := x.seen.Snapshot.Tasks
+	if x.seen.Blind {
+		return false
+	}
+	why := evidence.NewTasks(x.Clients, x.seen.Service).EarlierCrashLoop(ctx, tasks, x.Revisions.Definition(tasks.Revision))
+	if why != "" {
+		x.log.warn("the previous release was failing too: " + why)
+	}
+	return why != ""
+}
+
 // passPauses answers every pause, since nobody is waiting to approve a way back.
 func (x *reverter) passPauses(ctx context.Context, watcher *watch.Watcher) (verdict.Verdict, error) {
 	for {
 		v, err := watcher.Next(ctx)
-		if err != nil || v.Kind != verdict.Pause {
+		if x.seen = watcher.Seen(); err != nil || v.Kind != verdict.Pause {
 			return v, err
 		}
 		if x.state.Mode == revert.Observe {

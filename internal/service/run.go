@@ -48,8 +48,8 @@ type Order struct {
 	Provisional bool
 }
 
-// run is one operation on one service. It holds only what never changes: all that is learnt is a
-// return value.
+// run is one operation on one service. But for its claim, it holds only what never changes: all that
+// is learnt is a return value.
 type run struct {
 	Env
 	request Order
@@ -58,6 +58,8 @@ type run struct {
 	log      *eventLog
 	// steps counts the caller's steps that still run. A revert does not wait for them, but the result does.
 	steps sync.WaitGroup
+	// claim is the last report to say that a revision serves.
+	claim *report
 
 	// The rest is nil in a run that has no service.
 	service    *types.Service
@@ -186,15 +188,13 @@ func (r *run) command(verb string, more ...string) string {
 	return r.CommandFor(verb, r.service, more...)
 }
 
-// finish is the one way out of a run. It waits for the steps, undoes a hotswap and adds the warnings.
+// finish is the one way out of a run. It waits for the steps, undoes a hotswap, confirms the result
+// and adds the warnings.
 func (r *run) finish(ctx context.Context, result plain.Result) plain.Result {
 	if r.minimum != nil {
 		if err := r.minimum.PutBack(ctx); err != nil {
 			r.log.warn(err.Error())
 		}
-	}
-	if result.Outcome == plain.Superseded {
-		result.Reason = r.nameRival(ctx, result)
 	}
 	ended := make(chan struct{})
 	go func() {
@@ -206,6 +206,9 @@ func (r *run) finish(ctx context.Context, result plain.Result) plain.Result {
 	select {
 	case <-ended:
 	case <-waiting.Done():
+	}
+	if result = r.Confirm(ctx, result); result.Outcome == plain.Superseded {
+		result.Reason = r.nameRival(ctx, result)
 	}
 	result.Warnings = r.log.allWarnings()
 	return result

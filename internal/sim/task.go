@@ -55,6 +55,9 @@ func (s *Sim) newTask(c *cluster, d *taskDefinition, images []*image, roll dice,
 func (t *task) backdate(since time.Time) {
 	t.status, t.createdAt, t.startedAt = "RUNNING", since, since
 	t.ready, t.checked, t.settled = true, true, true
+	for i := t.nextInit(); i >= 0; i = t.nextInit() {
+		t.containers[i].exited = true
+	}
 	t.pin()
 	t.log(t.definition.app(), 0, "listening on :8080")
 }
@@ -114,20 +117,27 @@ func (t *task) launch() {
 			t.failToStart(reason)
 			return
 		}
-		t.status, t.startedAt = "RUNNING", t.sim.now
-		if t.job != nil {
-			t.runJob()
-			return
-		}
-		t.pin()
-		t.serve()
+		t.initialise()
 	})
+}
+
+func (t *task) start() {
+	t.status, t.startedAt = "RUNNING", t.sim.now
+	if t.job != nil {
+		t.runJob()
+		return
+	}
+	t.pin()
+	t.serve()
 }
 
 // serve is the life of a service's task once it is RUNNING.
 func (t *task) serve() {
 	timings := t.sim.timings
 	for i, c := range t.containers {
+		if c.exited {
+			continue
+		}
 		t.log(i, 0, "starting "+t.definition.ContainerDefinitions[i].Name, "reading configuration")
 		switch c.behaviour {
 		case Crash, ExitZero, OOM:

@@ -110,7 +110,7 @@ func (t *task) view() obj {
 }
 
 func (t *task) containerView(i int) obj {
-	c, d, ran := t.containers[i], t.definition.ContainerDefinitions[i], !t.startedAt.IsZero()
+	c, d, ran := t.containers[i], t.definition.ContainerDefinitions[i], !t.startedAt.IsZero() || t.containers[i].exited
 	status := choose(ran, "RUNNING", "PENDING")
 	if c.exited || t.status == "STOPPED" {
 		status = "STOPPED"

@@ -38,7 +38,7 @@ type containerDefinition struct {
 	PortMappings                    []portMapping
 	Environment                     []struct{ Name string }
 	Secrets                         []struct{ Name, ValueFrom string }
-	DependsOn                       []struct{ ContainerName string }
+	DependsOn                       []dependency
 	HealthCheck                     *struct{}
 	LogConfiguration                struct {
 		LogDriver string

@@ -167,9 +167,9 @@ func (d *taskDefinition) validateContainer(c containerDefinition) error {
 			return clientError("When networkMode=awsvpc, the host ports and container ports in port mappings must match.")
 		}
 	}
-	for _, dependency := range c.DependsOn {
-		if d.container(dependency.ContainerName) < 0 {
-			return clientError("Cannot depend on container + '%s' because it does not exist", dependency.ContainerName)
+	for _, on := range c.DependsOn {
+		if err := d.validateDependency(on); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
 )
 
-// This file has the two sources that every rollout is judged by.
+// This file has the two sources that every rollout is judged by, and the read of its containers.
 
 // LossOfStoppedTasks is what a run loses if it cannot read them.
 const LossOfStoppedTasks = "failed tasks show only in the counts, so a bad release may take longer to fail and gives no cause"
@@ -100,4 +101,20 @@ func (h *taskHealth) Read(ctx context.Context, look evidence.Look) (verdict.Read
 		return verdict.Reading{Status: verdict.Failing, Causes: []verdict.Cause{{Kind: verdict.Unhealthy, Text: health.Failing}}}, nil
 	}
 	return verdict.Reading{Status: health.Status, OldServing: health.OldServing, Refused: health.Status == verdict.Unavailable}, err
+}
+
+// nameDeadContainers warns once, when a release is done, of the containers that its tasks run without.
+func (w *Watcher) nameDeadContainers(ctx context.Context, v verdict.Verdict) {
+	if v.Kind != verdict.Done || w.Goal.Preliminary || w.Goal.Persistent || w.view.Blind || w.containersRead {
+		return
+	}
+	w.containersRead = true
+	tasks := w.view.Snapshot.Tasks
+	dead, err := evidence.DeadContainers(awsapi.Optional(ctx), w.service.Clients, w.view.Service, tasks, w.service.Revisions.Definition(tasks.Revision))
+	if ctx.Err() == nil {
+		w.service.Log.Unavailable(err, "a container that is not essential may have died unnoticed")
+	}
+	for _, sentence := range dead {
+		w.service.Log.Warn(sentence)
+	}
 }

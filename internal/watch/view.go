@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
@@ -17,6 +18,8 @@ type View struct {
 	// Service is the latest read of any kind, and Snapshot the latest look at the deployment.
 	Service  *types.Service
 	Snapshot controller.Snapshot
+	// At is our time of that look.
+	At time.Time
 	// Arrived means that the deployment reached its goal, whatever became of it then.
 	Arrived bool
 	// FailedTasks counts those of the deployment whose cause is known. Blind means that none could be read.
@@ -37,7 +40,7 @@ type View struct {
 
 // With adds a look at the deployment.
 func (v View) With(snapshot controller.Snapshot) View {
-	v.Snapshot, v.Service = snapshot, snapshot.Service
+	v.Snapshot, v.Service, v.At = snapshot, snapshot.Service, time.Now()
 	if snapshot.Traffic != nil && snapshot.Tasks.ID != "" {
 		v.traffic, v.trafficOf = *snapshot.Traffic, snapshot.Tasks.ID
 	}
@@ -53,6 +56,30 @@ func (v *View) noteFailing(revision string) {
 // restart keeps what still holds when another deployment is followed.
 func (v View) restart() View {
 	return View{Service: v.Service, crashing: slices.Clip(v.crashing), traffic: v.traffic, trafficOf: v.trafficOf}
+}
+
+// Overturned says why a later read of the service no longer shows the revision of the last look serving.
+func (v View) Overturned(later *types.Service) (verdict.Cause, bool) {
+	if controller.AsOf(later).Before(controller.AsOf(v.Service)) {
+		return verdict.Cause{}, false // a stale read shows the past
+	}
+	serving, running := v.Snapshot.Tasks.Revision, 0
+	for _, group := range controller.TaskGroups(later) {
+		before := controller.TasksOf(v.Service, group.ID)
+		switch name := taskdef.Name(group.Revision); {
+		case group.Revision == serving:
+			running += group.Running
+		case group.Running == 0:
+		case before.ID == "":
+			return verdict.Cause{Kind: verdict.Rival, Text: fmt.Sprintf("deployment %s of %s took over", group.ID, name)}, true
+		case group.Primary && !before.Primary:
+			return verdict.Cause{Kind: verdict.Controller, Text: "the service went back to " + name}, true
+		}
+	}
+	if running == 0 && v.Snapshot.Running > 0 && later.DesiredCount > 0 {
+		return verdict.Cause{Kind: verdict.TaskFailure, Text: "every task of " + taskdef.Name(serving) + " stopped"}, true
+	}
+	return verdict.Cause{}, false
 }
 
 // Runs describes the last read of the service. It names a revision as serving only if no other has a

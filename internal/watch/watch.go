@@ -76,6 +76,7 @@ type Watcher struct {
 	service  *Service
 	observe  Observer
 	sources  []Source
+	tasks    *evidence.Tasks
 	evidence *verdict.Evidence
 	pace     pacer
 	view     View
@@ -84,6 +85,8 @@ type Watcher struct {
 	lastError time.Time
 	// nextNews is when a source will have more to say.
 	nextNews time.Time
+	// containersRead means that the tasks have been searched for dead containers.
+	containersRead bool
 }
 
 // Subject is a deployment to follow.
@@ -97,14 +100,23 @@ type Subject struct {
 	Seen View
 }
 
+// WithEarlierFailures follows a rollback as a deployment that began before we looked, so that all its failed tasks count.
+func (s Subject) WithEarlierFailures(seen View) Subject {
+	return Subject{Attached: true, Seen: seen, Observe: func(ctx context.Context, within time.Duration) (controller.Snapshot, error) {
+		snapshot, err := s.Observe(ctx, within)
+		snapshot.Tasks.Since = time.Time{}
+		return snapshot, err
+	}}
+}
+
 // Watch starts the timeout, and makes no call yet.
 func (s *Service) Watch(subject Subject, goal verdict.Goal) *Watcher {
 	w := &Watcher{
 		Goal: goal, service: s, observe: subject.Observe, evidence: verdict.Begin(time.Now(), subject.Attached),
 		pace: newPacer(s.Budget), view: subject.Seen.restart(), pauses: map[string]time.Time{},
 	}
-	tasks := evidence.NewTasks(s.Clients, subject.Seen.Service)
-	w.sources = append([]Source{&stoppedTasks{watcher: w, tasks: tasks}, &taskHealth{watcher: w, tasks: tasks}}, subject.Sources...)
+	w.tasks = evidence.NewTasks(s.Clients, subject.Seen.Service)
+	w.sources = append([]Source{&stoppedTasks{watcher: w, tasks: w.tasks}, &taskHealth{watcher: w, tasks: w.tasks}}, subject.Sources...)
 	w.Goal.Terms = map[string]verdict.Terms{}
 	for _, source := range subject.Sources {
 		w.Goal.Sources = append(w.Goal.Sources, source.Name())
@@ -186,6 +198,7 @@ func (w *Watcher) follow(ctx context.Context, wait time.Duration) (verdict.Verdi
 		case ctx.Err() != nil:
 			return verdict.Verdict{}, ctx.Err()
 		case w.isNews(v), w.UntilRolledOut && w.view.OnlyUnaskedRemain && !w.Goal.Open:
+			w.nameDeadContainers(ctx, v)
 			return v, nil
 		case err != nil:
 			errs++
@@ -204,6 +217,7 @@ func (w *Watcher) look(ctx context.Context, within time.Duration, errs int) erro
 	if errs != 1 { // the first error may be the start of throttling, which retries would only feed
 		looking = w.withAttempts(ctx)
 	}
+	due := time.Now().Add(within)
 	snapshot, err := w.observe(looking, within)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -216,7 +230,10 @@ func (w *Watcher) look(ctx context.Context, within time.Duration, errs int) erro
 		events := w.service.Events.Fresh(snapshot.Service)
 		snapshot.SaysStarted = slices.ContainsFunc(events, controller.Event.SaysStarted)
 		snapshot.SaysTrouble = slices.ContainsFunc(events, controller.Event.SaysTrouble)
-		w.view = w.view.With(snapshot)
+		if w.view = w.view.With(snapshot); due.Before(w.view.At) {
+			w.view.At = due // an answer that was heard late is as old as its question
+		}
+		snapshot.Unplaced = snapshot.HasNoTask() && controller.SaysUnplaced(snapshot.Service, snapshot.Tasks.Created) && !w.tasks.AnyLaunched(ctx)
 		w.service.Log.Progress(snapshot, events)
 	}
 	w.evidence.Observe(w.Goal, time.Now(), snapshot.Observation)

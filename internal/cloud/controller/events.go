@@ -21,6 +21,16 @@ func (e Event) SaysTrouble() bool {
 	return strings.Contains(string(e), "unhealthy") || strings.Contains(string(e), "unable to")
 }
 
+// SaysStoppedByUser reports whether a deployment has failed only because someone asked ECS to stop it.
+func (e Event) SaysStoppedByUser() bool {
+	return strings.Contains(string(e), "deployment failed") && strings.Contains(string(e), "by user")
+}
+
+var taskOrInstance = regexp.MustCompile(`\((task|instance|container-instance) [^()]*\)`)
+
+// Gist is the same for events that differ only in the task or the instance that they name.
+func (e Event) Gist() string { return taskOrInstance.ReplaceAllString(string(e), "($1)") }
+
 // routineEvent matches what ECS says of every rollout. An event that it does not know is shown.
 var routineEvent = regexp.MustCompile(`^(\([^()]*\) )*(has (started|stopped) \d+ (running )?tasks:( ?\(task [^()]*\),?)+|stopped \d+ pending tasks|` +
 	`(de)?registered \d+ (targets|instances) (in|with) \([^()]*\)|has begun draining connections on \d+ tasks|` +
@@ -94,6 +104,14 @@ func EventSince(service *types.Service, since time.Time, text string) string {
 		}
 	}
 	return eventText(found)
+}
+
+// SaysUnplaced reports whether ECS has failed to place a task since a time of AWS's, and started none after that.
+func SaysUnplaced(service *types.Service, since time.Time) (unplaced bool) {
+	for _, event := range EventsSince(service, since) {
+		unplaced = strings.Contains(event.Text, "unable to place") || (unplaced && !Event(event.Text).SaysStarted())
+	}
+	return unplaced
 }
 
 // eventText takes the service's name off the front of an event's message.

@@ -45,6 +45,8 @@ type FailedDeployment struct {
 	Definition, Previous *taskdef.Input
 	// Cause is the verdict on it, if there is one.
 	Cause verdict.Cause
+	// Diff is the command that compares the two definitions, if there are two.
+	Diff string
 }
 
 // Deployment explains the latest failed task, or else why none could be placed. It gives nil if
@@ -98,7 +100,7 @@ func (d FailedDeployment) balancedContainer() string {
 }
 
 func (d *Diagnosis) addLog(ctx context.Context, clients *awsapi.Clients, def *taskdef.Input, task types.Task) {
-	if container := revision.Container(def, d.Container); container != nil && task.StopCode != types.TaskStopCodeTaskFailedToStart {
+	if container := revision.Container(def, d.Container); container != nil && hasRun(task, d.Container) {
 		if stream, ok := LogStream(*container, task); ok {
 			d.Log, d.LogError = tail(ctx, clients, stream)
 		}
@@ -106,6 +108,12 @@ func (d *Diagnosis) addLog(ctx context.Context, clients *awsapi.Clients, def *ta
 			d.LogNote = WhereLogGoes(*container)
 		}
 	}
+}
+
+// hasRun reports whether a container may have a log. In a task that failed to start, an init container may.
+func hasRun(task types.Task, container string) bool {
+	return task.StopCode != types.TaskStopCodeTaskFailedToStart ||
+		slices.ContainsFunc(task.Containers, func(c types.Container) bool { return aws.ToString(c.Name) == container && c.ExitCode != nil })
 }
 
 func isStopped(task types.Task) bool { return aws.ToString(task.LastStatus) == "STOPPED" }

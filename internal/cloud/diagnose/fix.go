@@ -22,7 +22,10 @@ func fixFor(failed evidence.Failed, log []string, deployment FailedDeployment) s
 	if failed.ExitCode == nil || failed.Meaning.Fix != "" {
 		return failed.Meaning.Fix
 	}
-	fix := "run the image with the same environment; `ecsdeploy diff` shows what changed"
+	fix := "run the image with the same environment"
+	if deployment.Diff != "" {
+		fix += "; to see what changed: " + deployment.Diff
+	}
 	switch *failed.ExitCode {
 	case 0:
 		fix = "the container's main process must keep running; check its command"

@@ -57,7 +57,7 @@ func blame(task types.Task, def *taskdef.Input) (Failed, bool) {
 		failed.Text = fmt.Sprintf("container %s failed its health check", failed.Container)
 	case kind == wording.TargetHealth:
 		failed.Text = "tasks failed the load balancer's health checks"
-	case failedInit(container, def):
+	case failedInit(container, def) && failed.Meaning.Fix == "":
 		failed.Text = fmt.Sprintf("init container %s exited with code %d", failed.Container, *container.ExitCode)
 		failed.ExitCode = container.ExitCode
 	case task.StopCode == types.TaskStopCodeTaskFailedToStart || task.StartedAt == nil && container.ExitCode == nil:
@@ -111,7 +111,7 @@ func culprit(task types.Task, def *taskdef.Input) types.Container {
 	suspicion := func(c types.Container) int {
 		code := aws.ToInt32(c.ExitCode)
 		switch defined := revision.Container(def, aws.ToString(c.Name)); {
-		case failedInit(c, def):
+		case failedInit(c, def) && (aws.ToString(c.Reason) != "" || (code != 137 && code != 143)):
 			return 6
 		case defined != nil && !revision.IsEssential(*defined) && task.StartedAt != nil:
 			return 0

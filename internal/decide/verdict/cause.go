@@ -20,6 +20,8 @@ const (
 	ImagePull
 	// Unhealthy means that tasks with production traffic fail the load balancer's checks, and still run.
 	Unhealthy
+	// Unplaced means that the old tasks are gone, and that no new task can be placed.
+	Unplaced
 	// Controller is AWS's own verdict, as of a circuit breaker or a hook. Alarm is one such.
 	Controller
 	Alarm

@@ -29,7 +29,7 @@ func (e *Evidence) addTime(now, theirs time.Time) {
 	if e.clock.steady = !last.read.IsZero() && gained < clockNoise; e.clock.steady || last.read.IsZero() {
 		return
 	}
-	for _, since := range []*time.Time{&e.arrivedAt, &e.recovered, &e.fullSince} {
+	for _, since := range []*time.Time{&e.arrivedAt, &e.recovered, &e.fullSince, &e.unplacedSince} {
 		if !since.IsZero() && !since.After(last.read) {
 			*since = since.Add(-gained)
 		}
@@ -46,7 +46,12 @@ func (e *Evidence) AWSTime(now time.Time) time.Time {
 
 // WantsTime reports whether a wait is under way, and AWS's clock is not known to keep pace with ours.
 func (e *Evidence) WantsTime(goal Goal, now time.Time) bool {
-	if e.clock.steady || now.Sub(e.clock.read) < clockSpan || (e.firstTraffic.IsZero() && !e.Arrived()) {
+	switch {
+	case e.clock.steady || now.Sub(e.clock.read) < clockSpan:
+		return false
+	case !e.unplacedSince.IsZero():
+		return true
+	case e.firstTraffic.IsZero() && !e.Arrived():
 		return false
 	}
 	for _, name := range goal.Sources {

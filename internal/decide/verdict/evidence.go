@@ -31,6 +31,8 @@ type Evidence struct {
 	lastFailed   time.Time
 	// unhealthySince is since when each reading of Health has been Failing.
 	unhealthySince time.Time
+	// unplacedSince is since when the service has had no task, and no room for one.
+	unplacedSince time.Time
 
 	clock clock
 	// passedAsked means that the rollout would be done but for the unasked sources.
@@ -76,6 +78,7 @@ func (e *Evidence) Observe(goal Goal, now time.Time, o Observation) {
 		e.ExtendTimeout(now.Sub(e.pausedAt))
 	}
 	e.pausedAt = since(e.pausedAt, o.Phase == Paused, now)
+	e.unplacedSince = since(e.unplacedSince, o.HasNoTask() && o.Unplaced, now)
 	e.shiftBegan = first(e.shiftBegan, o.Shifting, now)
 	e.firstTraffic = first(e.firstTraffic, o.hasTraffic(), now)
 	e.update(goal, now)

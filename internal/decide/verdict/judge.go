@@ -122,6 +122,9 @@ func (e *Evidence) failure(goal Goal, now time.Time) (Cause, bool) {
 	if cause, failed := e.targetsFailed(goal, now); failed {
 		return cause, true
 	}
+	if cause, failed := e.downUnplaced(goal, now); failed {
+		return cause, true
+	}
 	for _, name := range goal.Sources {
 		switch s := e.sources[name]; {
 		case s.Status == Failing:

@@ -67,6 +67,8 @@ type Observation struct {
 	FailedTasks int
 	// SaysStarted and SaysTrouble tell what the service's events have said since the last look.
 	SaysStarted, SaysTrouble bool
+	// Unplaced means that ECS last said that it could not place a task, and that none is provisioning.
+	Unplaced bool
 	// Shifting means that some production traffic has moved.
 	Shifting bool
 
