@@ -69,12 +69,18 @@ inputs:
     description: CloudWatch alarms that fail the release, one a line.
   judge-5xx:
     description: With true, fail the release if it answers more requests with 5xx than the old one did.
+  warn-only:
+    description: Checks that are reported but never fail the release, one a line, of errors, latency, alarms and monitors.
   skip-unchanged:
     description: If true, do nothing when this definition already serves.
   pause:
     description: If true, return when the deployment pauses before production traffic.
   dry-run:
-    description: If true, print the diff and the plan, and change nothing.
+    description: If true, print the changes, the findings and the plan, and change nothing.
+  output:
+    description: The form of the result, which is text or json. With diff, check or dry-run it may also be markdown.
+  result-file:
+    description: A file that gets the result, in place of the log.
   to:
     description: The revision that rollback goes to, as family:N. If empty, it undoes the last release.
   whole-release:
@@ -153,9 +159,12 @@ runs:
         INPUT_WATCH: ${{ inputs.watch }}
         INPUT_ALARM: ${{ inputs.alarm }}
         INPUT_JUDGE_5XX: ${{ inputs.judge-5xx }}
+        INPUT_WARN_ONLY: ${{ inputs.warn-only }}
         INPUT_SKIP_UNCHANGED: ${{ inputs.skip-unchanged }}
         INPUT_PAUSE: ${{ inputs.pause }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_OUTPUT: ${{ inputs.output }}
+        INPUT_RESULT_FILE: ${{ inputs.result-file }}
         INPUT_TO: ${{ inputs.to }}
         INPUT_WHOLE_RELEASE: ${{ inputs.whole-release }}
         INPUT_HOLD: ${{ inputs.hold }}
@@ -210,15 +219,19 @@ runs:
         each --watch= "$INPUT_WATCH"
         each --alarm= "$INPUT_ALARM"
         each --judge-5xx= "$INPUT_JUDGE_5XX"
+        each --warn-only= "$INPUT_WARN_ONLY"
         each --skip-unchanged= "$INPUT_SKIP_UNCHANGED"
         each --pause= "$INPUT_PAUSE"
         each --dry-run= "$INPUT_DRY_RUN"
+        each --output= "$INPUT_OUTPUT"
         each --to= "$INPUT_TO"
         each --whole-release= "$INPUT_WHOLE_RELEASE"
         each --hold= "$INPUT_HOLD"
         each --reason= "$INPUT_REASON"
         each --this-build= "$INPUT_THIS_BUILD"
         each '' "$INPUT_ARGS"
+
+        if [[ -n $INPUT_RESULT_FILE ]]; then exec >"$INPUT_RESULT_FILE"; fi
 
         # The runner signals this process alone, and a shell would pass nothing on.
         exec "${INPUT_BINARY:-$INSTALLED}" "${args[@]}"

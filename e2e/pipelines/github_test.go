@@ -99,7 +99,7 @@ func TestCancelledJobThatGotNoSignalIsAborted(t *testing.T) {
 func rollingOut(log string) bool { return strings.Contains(log, "ecs-svc/") }
 
 func isFlag(input string) bool {
-	return !slices.Contains([]string{"command", "args", "binary", "token"}, input)
+	return !slices.Contains([]string{"command", "args", "binary", "token", "result-file"}, input)
 }
 
 func TestInputsArriveAsData(t *testing.T) {
@@ -116,7 +116,8 @@ func TestInputsArriveAsData(t *testing.T) {
 	with["binary"] = shell.Write(t, "print arguments", "#!/bin/sh\nprintf '%s\\n' \"$@\"\n")
 	with["command"] = text
 
-	got := strings.Split(startAction(t, shell, with).Wait(t).Expect(t, 0).Stdout, "\n")
+	startAction(t, shell, with).Wait(t).Expect(t, 0)
+	got := strings.Split(process.Read(t, filepath.Join(shell.Dir, with["result-file"])), "\n")
 
 	want = append(want, text, "one"+text, "--two", "")
 	slices.Sort(got)

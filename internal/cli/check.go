@@ -3,89 +3,94 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
-	"github.com/ecsdeploy/ecsdeploy/internal/service"
+	"github.com/ecsdeploy/ecsdeploy/internal/report"
 )
 
 func checkCommand() *command {
 	return &command{
 		name:    "check",
 		summary: "look for all that would make a release fail",
-		details: "It runs the checks that come before a deploy: images, secrets, log groups, Fargate's rules, ports,\n" +
-			"room for the rollout, schedules' roles, the CodeDeploy group, and any deployment in flight. It also\n" +
-			"warns of the execution role and the circuit breaker. What it cannot read in 3 seconds is unknown,\n" +
-			"never ok. It only reads, and exits with 1 on a certain failure.",
+		details: "It plans the release as deploy does, and shows all that it finds: images, secrets, log groups,\n" +
+			"Fargate's rules, ports, room for the rollout, schedules' roles, the CodeDeploy group, holds, and\n" +
+			"what will protect the release. A check that takes more than 3 seconds is unknown, never ok.\n" +
+			"It only reads, and exits with 1 if deploy would refuse the release.",
 		examples: []string{"ecsdeploy check --cluster shop --service web --template taskdef.json --image shop/web:42"},
 		flags: slices.Concat(targetFlags, renderFlags, []*flag{revisionFlag, timeoutFlag, untilFlag, pauseFlag, deploymentConfigFlag, appSpecFlag},
-			judgingFlags, groupFlags, commonFlags),
+			judgingFlags, groupFlags, previewFlags),
 		run: runCheck,
 	}
 }
 
-func runCheck(ctx context.Context, in *invocation) error {
-	candidates, inspector, err := in.candidates(ctx)
-	if err != nil {
-		return err
-	}
-	requests := map[string]*deploy.Request{}
-	for _, c := range candidates {
-		requests[c.Name] = new(requestOf(in, c.Service))
-	}
-	if err := service.PassOver(ctx, inspector.Session, slices.Collect(maps.Values(requests))); err != nil {
-		return err
-	}
-	checker := preflight.NewChecker(inspector.Clients)
-	checks, err := inspect.All(candidates, func(c candidate) (inspect.Check, error) {
-		request := *requests[c.Name]
-		request.Revision = c.Revision
-		if err := in.addAppSpec(ctx, c.Service, &request); err != nil {
-			return inspect.Check{}, err
-		}
-		return inspector.Check(ctx, checker, request, c.definition), in.checkTaskTemplates(ctx, c)
-	})
-	if err != nil {
-		return err
-	}
-	scheduled, _ := in.askOfSchedules(func(entry schedule.Entry) []inspect.Scheduled { // a finding tells of any error
-		return []inspect.Scheduled{inspector.CheckEntry(ctx, checker, entry, holderOf(entry, candidates))}
-	})
-	in.checkUnnamed(ctx, inspector, candidates, scheduled)
-	failure := logAnswers(in, checks)
-	var ofSchedules inspect.Check
-	for _, one := range scheduled {
-		ofSchedules.Findings = append(ofSchedules.Findings, one.Findings...)
-	}
-	if slices.ContainsFunc(append([]inspect.Check{ofSchedules}, checks...), func(check inspect.Check) bool { return check.Count(preflight.Failed) > 0 }) {
-		failure = exitCode(exitNotStarted)
-	}
-	return cmp.Or(in.print(map[string]any{"passed": failure == nil, "services": checks, "schedules": scheduled}, func(w io.Writer) {
-		for _, check := range checks {
-			writeCheck(w, check.Name(), check)
-		}
-		if len(scheduled) > 0 {
-			writeCheck(w, "schedules", ofSchedules)
-		}
-	}), failure)
+// checkResult is the part of a preview that check shows.
+type checkResult struct {
+	Passed    bool                `json:"passed"`
+	Services  []inspect.Check     `json:"services"`
+	Schedules []inspect.Scheduled `json:"schedules"`
+	// Findings holds those of the release as a whole, and Warnings all of the run's.
+	Findings []deploy.Finding `json:"findings,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"`
 }
 
-func writeCheck(w io.Writer, name string, check inspect.Check) {
-	fmt.Fprintf(w, "%s: %d failed, %d unknown, %d ok, %s\n",
-		name, check.Count(preflight.Failed), check.Count(preflight.Unknown), check.Count(preflight.OK), counted(check.Count(preflight.Warning), "warning"))
-	var findings table
-	for _, status := range []preflight.Status{preflight.Failed, preflight.Warning, preflight.Unknown, preflight.OK} {
-		for _, finding := range check.Findings {
-			if finding.Status == status {
-				findings.row("", string(status), finding.String())
-			}
+func runCheck(ctx context.Context, in *invocation) error {
+	r, err := newDeploy(ctx, in)
+	if err != nil {
+		return err
+	}
+	p := review(ctx, r)
+	result := checkResult{Passed: p.passes(), Services: []inspect.Check{}, Schedules: p.entries(), Findings: p.plan.Findings}
+	var answers []inspect.Answer
+	for _, plan := range p.plan.Services {
+		check := inspect.CheckOf(plan)
+		answers = append(answers, inspect.Answer{Service: check.Service, Warnings: check.Warnings}) // a finding tells of any error
+		check.Warnings = withLogged(in, check.Service, check.Warnings)
+		result.Services = append(result.Services, check)
+	}
+	_ = logAnswers(in, answers)
+	for _, entry := range result.Schedules {
+		for _, warning := range entry.Warnings {
+			in.warn(warning)
 		}
 	}
-	findings.writeTo(w)
+	result.Warnings = loggedWarnings(in, "")
+
+	var failure error
+	if !result.Passed {
+		failure = exitCode(exitNotStarted)
+	}
+	if err := p.unrendered(); err != nil {
+		failure = exitCode(in.exit(err))
+	}
+	in.log.Close()
+	return cmp.Or(result.print(p), failure)
+}
+
+func (c checkResult) print(p *preview) error {
+	if !wantsMarkdown(p.in) {
+		return p.in.print(c, func(w io.Writer) {
+			for _, check := range c.Services {
+				writeFindings(w, check.Name(), check.Findings)
+				writeProtections(w, check.Protections)
+			}
+			writeFindings(w, "schedules", p.scheduleFindings())
+			writeFindings(w, "release", c.Findings)
+		})
+	}
+	p.in.log.KeepNames(c)
+	var parts []report.Part
+	for _, check := range c.Services {
+		parts = append(parts, report.Part{Name: check.Name(), Findings: check.Findings, Protections: check.Protections, Warnings: check.Warnings})
+	}
+	for _, entry := range c.Schedules {
+		parts = append(parts, report.Part{Name: entry.String(), Findings: entry.Findings, Warnings: entry.Warnings})
+	}
+	verdict := "passed"
+	if !c.Passed {
+		verdict = "failed"
+	}
+	return printMarkdown(p.in, verdict, report.Part{Findings: c.Findings}, parts)
 }

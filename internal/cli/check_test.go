@@ -58,9 +58,13 @@ func TestCheckReportsEveryFailureAtOnce(t *testing.T) {
 func TestCheckCallsWhatItMayNotReadUnknown(t *testing.T) {
 	inAccount(t, func(w *simtest.World) {
 		toCheck(w, sim.ServiceSpec{Name: "web", CodeDeploy: &sim.GroupSpec{}})
-		w.Cloud.Deny("ecr:*", "ssm:*", "logs:*", "codedeploy:*")
+		w.Cloud.Deny("ecr:*", "ssm:*", "logs:*")
 		out := squeezed(w.Run("check --var TAG=missing").Exits(0).OnlyReads().Stdout)
-		w.Holds(out, "0 failed, 4 unknown, 4 ok", "ecr:DescribeImages", "ssm:GetParameters", "logs:DescribeLogGroups", "unknown CodeDeploy group")
+		w.Holds(out, "0 failed, 3 unknown", "ecr:DescribeImages", "ssm:GetParameters", "logs:DescribeLogGroups")
+
+		w.Cloud.Deny("codedeploy:*") // which no deploy gets past
+		w.Holds(squeezed(w.Run("check").Exits(1).OnlyReads().Stdout), "1 failed, 3 unknown", "failed CodeDeploy group", "ok load balancer")
+		w.Run("deploy").Exits(1).WritesNothing()
 
 		w.Cloud.Deny("ecs:*", "iam:*")
 		w.Lacks(squeezed(w.Run("check").Exits(1).OnlyReads().Stdout), "\nok ")

@@ -13,6 +13,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 	"github.com/ecsdeploy/ecsdeploy/internal/step"
 	"github.com/ecsdeploy/ecsdeploy/render"
 )
@@ -36,47 +37,56 @@ func deployCommand() *command {
 			"ecsdeploy deploy --env prod --image shop/web:42 --dry-run",
 		},
 		flags: slices.Concat(targetFlags, renderFlags, []*flag{revisionFlag, skipUnchangedFlag}, rolloutFlags,
-			[]*flag{appSpecFlag}, groupFlags, buildFlags, commonFlags),
+			[]*flag{appSpecFlag}, groupFlags, buildFlags, previewFlags),
 		run: runDeploy,
 	}
 }
 
 func runDeploy(ctx context.Context, in *invocation) error {
-	r, err := newReleaser(ctx, in, true, func(s config.Service, request *deploy.Request, app *string) error {
-		// The rendering is left to the release, which reads the service meanwhile.
-		if request.SkipUnchanged, request.Revision = s.SkipUnchanged, s.Revision; s.Revision == "" {
-			if err := in.checkSource(s); err != nil {
-				return err
-			}
-			request.Render = in.renderer(s, app)
-		}
-		return in.addAppSpec(ctx, s, request)
-	})
+	if wantsMarkdown(in) && !in.config.DryRun {
+		return invalid.Errorf("--output markdown shows what a release would do, so it needs --dry-run")
+	}
+	r, err := newDeploy(ctx, in)
 	if err != nil {
-		return in.withTemplateErrors(ctx, err)
+		return err
 	}
 	return r.deploy(ctx)
 }
 
+// newDeploy turns the flags and the config into the release that deploy makes, and that check looks at.
+func newDeploy(ctx context.Context, in *invocation) (*releaser, error) {
+	r, err := newReleaser(ctx, in, true, func(s config.Service, request *deploy.Request, app *string) error {
+		// The rendering is left to the release, which reads the service meanwhile.
+		if request.SkipUnchanged, request.Revision = s.SkipUnchanged, s.Revision; s.Revision == "" {
+			if err := checkSource(in, s); err != nil {
+				return err
+			}
+			request.Render = renderer{in: in, service: s, app: app, registers: true}.render
+		}
+		return addAppSpec(ctx, in, s, request)
+	})
+	if err != nil {
+		return nil, withTemplateErrors(ctx, in, err)
+	}
+	return r, nil
+}
+
 func (r *releaser) deploy(ctx context.Context) error {
+	if r.config.DryRun {
+		return dryRunDeploy(ctx, r)
+	}
 	plan := r.deployer.PlanSet(ctx, r.set)
 	if plan.Refusal == nil {
 		plan.Refuse(r.steps.CheckTasks(ctx, plan.Services))
 	}
-	switch {
-	case !r.config.DryRun:
-		for i := 0; plan.Refusal == nil && i < len(r.omitted); i++ {
-			r.warn(r.omitted[i])
-		}
-		return r.end(ctx, r.deployer.ApplySet(ctx, plan))
-	case plan.Refusal != nil:
-		return r.finish(step.Result{SetResult: *plan.Refusal, Steps: []step.Record{}})
+	for i := 0; plan.Refusal == nil && i < len(r.omitted); i++ {
+		r.warn(r.omitted[i])
 	}
-	return r.printPlans(plan.Services, slices.Concat(r.actions(), plan.Schedules))
+	return r.end(ctx, r.deployer.ApplySet(ctx, plan))
 }
 
-// actions gives, in words, the steps and the order of a deploy.
-func (r *releaser) actions() []string {
+// stepsAndOrder gives those of a deploy in words.
+func stepsAndOrder(r *releaser) []string {
 	var order []string
 	for _, request := range r.set.Services {
 		if len(request.Needs) > 0 {
@@ -86,42 +96,54 @@ func (r *releaser) actions() []string {
 	return slices.Concat(r.steps.Actions(step.Before), order, r.steps.Actions(step.Verify), r.steps.Actions(step.After), r.omitted)
 }
 
-// renderer returns a request's Render, which also names the app container in app.
-func (in *invocation) renderer(s config.Service, app *string) func(context.Context, servingFunc) (*taskdef.Input, error) {
-	return func(ctx context.Context, serving servingFunc) (*taskdef.Input, error) {
-		rendered, err := in.render(ctx, s, serving)
-		if err != nil {
-			return nil, err
-		}
-		*app = rendered.Container
-		rendered.Input.Tags = append(rendered.Input.Tags, rendered.Origins...)
-		revision.NameApp(rendered.Input, rendered.Container)
-		return rendered.Input, nil
-	}
+// renderer makes one service's definition for a plan.
+type renderer struct {
+	in      *invocation
+	service config.Service
+	// app, if set, gets the name of the app container.
+	app *string
+	// registers means that the definition is meant to be registered, and not only shown.
+	registers bool
 }
 
-func (in *invocation) addAppSpec(ctx context.Context, s config.Service, request *deploy.Request) error {
+// render is a request's Render. A definition that would take an image back comes with that refusal.
+func (r renderer) render(ctx context.Context, serving servingFunc) (*taskdef.Input, error) {
+	rendered, err := r.in.render(ctx, r.service, serving)
+	if err != nil {
+		return nil, err
+	}
+	if r.app != nil {
+		*r.app = rendered.Container
+	}
+	rendered.Input.Tags = append(rendered.Input.Tags, rendered.Origins...)
+	if revision.NameApp(rendered.Input, rendered.Container); r.registers {
+		err = checkTemplateImages(ctx, r.in, r.service, rendered)
+	}
+	return rendered.Input, err
+}
+
+func addAppSpec(ctx context.Context, in *invocation, s config.Service, request *deploy.Request) error {
 	if s.AppSpec == "" {
 		return nil
 	}
-	spec, err := render.AppSpec(ctx, string(s.AppSpec), in.renderOptions(s))
+	spec, err := render.AppSpec(ctx, string(s.AppSpec), renderOptions(in, s))
 	if err != nil {
 		return err
 	}
 	request.AppSpec = spec.JSON
-	in.remark(spec.Remarks)
+	logRemarks(in, spec.Remarks)
 	return nil
 }
 
 // withTemplateErrors adds to err what is wrong with the templates, as far as that shows without
 // AWS, so that one run tells of both.
-func (in *invocation) withTemplateErrors(ctx context.Context, err error) error {
+func withTemplateErrors(ctx context.Context, in *invocation, err error) error {
 	errs := []error{err}
-	for _, s := range in.definitions() {
+	for _, s := range definitions(in) {
 		if s.Template == "" || s.Template == "-" && in.env.Terminal.Stdin {
 			continue
 		}
-		opts := in.renderOptions(s)
+		opts := renderOptions(in, s)
 		opts.AWS, opts.Cache, opts.Serving = nil, nil, func(context.Context) (string, error) { return "", err }
 		if _, err := render.Render(ctx, opts); isInvalid(err) {
 			errs = append(errs, err)

@@ -2,13 +2,17 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/admit"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
+	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/report"
 	"github.com/ecsdeploy/ecsdeploy/internal/step"
 )
@@ -21,7 +25,10 @@ type dryRun struct {
 	Outcome  deploy.Outcome   `json:"outcome"`
 	Services []plannedService `json:"services"`
 	// Actions tells of the steps, and of the order of the services.
-	Actions []string `json:"actions"`
+	Actions   []string            `json:"actions"`
+	Schedules []inspect.Scheduled `json:"schedules,omitempty"`
+	// Warnings holds all of the run's.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 type plannedService struct {
@@ -35,64 +42,146 @@ type plannedService struct {
 	Actions   []string         `json:"actions"`
 	Warnings  []string         `json:"warnings,omitempty"`
 	// Held says who holds the service, when and why, if that would stop the release.
-	Held string `json:"held,omitempty"`
+	Held           string                    `json:"held,omitempty"`
+	ChangedSecrets []preflight.ChangedSecret `json:"changedSecrets,omitempty"`
+	Findings       []deploy.Finding          `json:"findings,omitempty"`
+	Protections    []deploy.Protection       `json:"protections,omitempty"`
 }
 
-func (in *invocation) printPlans(plans []*deploy.Plan, actions []string) error {
-	services := []plannedService{}
-	for _, plan := range plans {
+// dryRunDeploy shows the whole preview. If the release would be refused, it then ends as that release would.
+func dryRunDeploy(ctx context.Context, r *releaser) error {
+	in, p := r.invocation, review(ctx, r)
+	result := dryRun{Outcome: outcomeDryRun, Actions: slices.Concat(stepsAndOrder(r), p.plan.Schedules), Schedules: p.scheduled}
+	for _, plan := range p.plan.Services {
+		diff := inspect.DiffOf(plan)
 		service := plannedService{
-			Cluster: plan.Cluster, Service: plan.Service, Strategy: plan.Strategy,
-			Serving: plan.Previous, Requested: plan.Requested, Actions: plan.Actions, Warnings: plan.Warnings,
+			Cluster: plan.Cluster, Service: plan.Service, Strategy: plan.Strategy, Serving: plan.Previous, Requested: plan.Requested,
+			Actions: plan.Actions, Warnings: plan.Warnings, Held: plan.Held,
+			ChangedSecrets: diff.ChangedSecrets, Findings: plan.Findings, Protections: plan.Protections,
 		}
-		if service.Held = plan.Held; plan.Held != "" {
+		if plan.Held != "" {
 			service.Warnings = append(service.Warnings, "this would be refused: "+admit.Refusal(plan.Held))
 		}
-		if plan.PreviousDefinition != nil {
-			service.Changes = in.log.HideChanges(report.Changes(plan))
+		if diff.Changes != nil {
+			service.Changes = in.log.HideChanges(diff.Changes)
 		}
-		services = append(services, service)
+		result.Services = append(result.Services, service)
 	}
-	return in.printDryRun(services, actions, plans)
+	for i, one := range result.Schedules {
+		result.Schedules[i].Changes = in.log.HideChanges(one.Changes)
+	}
+	if p.plan.Refusal == nil {
+		return result.print(p)
+	}
+	refusal := step.Result{SetResult: *p.plan.Refusal, Steps: []step.Record{}}
+	if in.log.KeepNames(result); wantsMarkdown(in) { // which is all that standard output may hold
+		in.tellGitHub(withWarnings(in, refusal))
+		in.logRefusal(refusal)
+		in.log.Close()
+		return cmp.Or[error](result.printMarkdown(p), exitCodeOf(refusal.Outcome))
+	}
+	if !in.wantsJSON() && p.unrendered() == nil {
+		_ = in.write(result.text(p)) // the exit code is the refusal's
+	}
+	return in.finish(refusal)
 }
 
+// printDryRun shows the dry run of a rollback.
 func (in *invocation) printDryRun(services []plannedService, actions []string, plans []*deploy.Plan) error {
-	summary := step.Result{SetResult: deploy.SetResult{Outcome: outcomeDryRun, Plans: plans}}
-	in.log.KeepNames(services)
-	complete := slices.Clone(services) // the text leaves out the warnings that the log has just shown
-	for i, s := range services {
-		complete[i].Warnings = distinct(slices.Concat(s.Warnings, loggedWarnings(in, s.Service)))
+	return dryRun{Outcome: outcomeDryRun, Services: services, Actions: actions}.print(newPreview(in, &deploy.SetPlan{Services: plans}))
+}
+
+func (d dryRun) print(p *preview) error {
+	in, summary := p.in, step.Result{SetResult: deploy.SetResult{Outcome: outcomeDryRun, Plans: p.plan.Services}}
+	in.log.KeepNames(d)
+	complete := d // the text leaves out the warnings that the log has just shown
+	complete.Services, complete.Actions, complete.Warnings = append([]plannedService{}, d.Services...), append([]string{}, d.Actions...), loggedWarnings(in, "")
+	for i, s := range d.Services {
+		complete.Services[i].Warnings = withLogged(in, s.Service, s.Warnings)
 		summary.Services = append(summary.Services, deploy.Result{
-			Cluster: s.Cluster, Service: s.Service, Outcome: outcomeDryRun, Serving: s.Serving, Requested: s.Requested, Warnings: complete[i].Warnings,
+			Cluster: s.Cluster, Service: s.Service, Outcome: outcomeDryRun, Serving: s.Serving, Requested: s.Requested, Warnings: complete.Services[i].Warnings,
 		})
 	}
 	in.tellGitHub(summary)
 	in.log.Close()
-	if in.wantsJSON() {
-		return in.printJSON(dryRun{outcomeDryRun, complete, append([]string{}, actions...)})
+	switch {
+	case in.wantsJSON():
+		return in.printJSON(complete)
+	case wantsMarkdown(in):
+		return d.printMarkdown(p)
 	}
+	return in.write(d.text(p) + "This was a dry run: nothing was changed.\n")
+}
 
+// otherWarnings leaves out those that the findings show.
+func (s plannedService) otherWarnings() []string {
+	return slices.DeleteFunc(slices.Clone(s.Warnings), func(warning string) bool {
+		return slices.ContainsFunc(s.Findings, func(f deploy.Finding) bool { return f.String() == warning })
+	})
+}
+
+func (d dryRun) text(p *preview) string {
 	var out strings.Builder
-	line := func(text string) { out.WriteString(in.env.style().Fit(report.Escape(in.log.Hide(text))) + "\n") }
-	list := func(title string, actions []string) {
-		if len(actions) > 0 {
-			line(title)
-			for _, action := range actions {
-				line("  " + action)
+	in := p.in
+	prose := func(write func(io.Writer)) {
+		var text strings.Builder
+		write(&text)
+		out.WriteString(in.env.style().Fit(in.log.Clean(text.String())))
+	}
+	for i, s := range d.Services {
+		prose(func(w io.Writer) {
+			if i < len(p.plan.Services) && p.plan.Services[i].Unread != nil {
+				fmt.Fprintf(w, "%s/%s could not be read\n", s.Cluster, s.Service)
+			} else {
+				fmt.Fprintf(w, "%s/%s serves %s\n", s.Cluster, s.Service, cmp.Or(taskdef.Name(s.Serving), "nothing yet"))
 			}
-		}
-	}
-	for _, s := range services {
-		line(fmt.Sprintf("%s/%s serves %s", s.Cluster, s.Service, cmp.Or(taskdef.Name(s.Serving), "nothing yet")))
-		if s.Changes != nil && len(s.Changes) == 0 {
-			line("The task definition would not change.")
-		}
+			if s.Changes != nil && len(s.Changes) == 0 {
+				fmt.Fprintln(w, "The task definition would not change.")
+			}
+		})
 		out.WriteString(report.Diff(s.Changes, in.env.coloured(in.env.Terminal.Stdout)))
-		list("Plan:", s.Actions)
-		list("Warnings:", s.Warnings)
-		line("")
+		prose(func(w io.Writer) {
+			if len(s.ChangedSecrets) > 0 {
+				fmt.Fprintln(w, preflight.DescribeChanged(s.ChangedSecrets, p.plan.Services[i].Baseline))
+			}
+			writeFindings(w, "Checks", s.Findings)
+			if p.plan.Refusal == nil {
+				writeList(w, "Plan:", s.Actions)
+				writeProtections(w, s.Protections)
+			}
+			writeList(w, "Warnings:", s.otherWarnings())
+			fmt.Fprintln(w)
+		})
 	}
-	list("Steps and order:", actions)
-	line("This was a dry run: nothing was changed.")
-	return in.write(out.String())
+	for _, one := range d.Schedules {
+		out.WriteString(changesText(in, schedulePart(one)))
+	}
+	prose(func(w io.Writer) {
+		writeFindings(w, "Checks of the schedules", p.scheduleFindings())
+		if writeFindings(w, "Checks of the release", p.plan.Findings); p.plan.Refusal == nil {
+			writeList(w, "Steps and order:", d.Actions)
+		}
+	})
+	return out.String()
+}
+
+func (d dryRun) printMarkdown(p *preview) error {
+	whole, verdict := report.Part{Findings: p.plan.Findings}, "dry run, and this release would be refused"
+	if p.passes() {
+		whole.Actions, verdict = d.Actions, "dry run, and nothing stands in the way"
+	}
+	var parts []report.Part
+	for _, plan := range p.plan.Services {
+		part := diffPart(inspect.DiffOf(plan))
+		if part.Findings = plan.Findings; p.passes() {
+			part.Actions, part.Protections = plan.Actions, plan.Protections
+		}
+		parts = append(parts, part)
+	}
+	for _, one := range d.Schedules {
+		part := schedulePart(one)
+		part.Findings = one.Findings
+		parts = append(parts, part)
+	}
+	return printMarkdown(p.in, verdict, whole, parts)
 }

@@ -37,6 +37,12 @@ func iamPolicyCommand() *command {
 	}
 }
 
+// policyRun finds what one role needs for a config.
+type policyRun struct {
+	in   *invocation
+	role string
+}
+
 func runIAMPolicy(ctx context.Context, in *invocation) error {
 	allowed := in.list(allowFlag)
 	for _, name := range allowed {
@@ -55,13 +61,14 @@ func runIAMPolicy(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
+	p := &policyRun{in: in, role: role}
 	type outcome struct {
 		needs iampolicy.Service
 		err   error
 	}
 	var needs []iampolicy.Service
 	for _, found := range inspect.Each(services, func(s config.Service) (o outcome) {
-		o.needs, o.err = in.needsOf(ctx, s)
+		o.needs, o.err = p.needsOf(ctx, s)
 		return o
 	}) {
 		found.needs.RunsTasks = found.needs.RunsTasks || slices.Contains(allowed, "run")
@@ -70,11 +77,11 @@ func runIAMPolicy(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	sources, err := in.imageSourceNeeds(ctx)
+	sources, err := imageSourceNeeds(ctx, in)
 	if err != nil {
 		return err
 	}
-	scheduled, err := in.scheduleNeeds(ctx)
+	scheduled, err := p.scheduleNeeds(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,68 +149,68 @@ func settingsNeeds(s config.Release) iampolicy.Service {
 	return needs
 }
 
-func (in *invocation) scheduleNeeds(ctx context.Context) ([]iampolicy.Service, error) {
-	selected := slices.DeleteFunc(slices.Clone(in.config.Schedules), func(s config.Schedule) bool { return !s.Selected })
+func (p *policyRun) scheduleNeeds(ctx context.Context) ([]iampolicy.Service, error) {
+	selected := slices.DeleteFunc(slices.Clone(p.in.config.Schedules), func(s config.Schedule) bool { return !s.Selected })
 	return inspect.All(selected, func(s config.Schedule) (iampolicy.Service, error) {
 		needs := settingsNeeds(s.Release)
 		needs.Owner = s.Service
-		inspector, err := in.inspector(ctx)
+		inspector, err := p.in.inspector(ctx)
 		if s.Release.Base = ""; err == nil { // a base is of the family that the task runs already
-			err = in.addRendered(ctx, config.Service{Release: s.Release}, &needs)
+			err = p.addRendered(ctx, config.Service{Release: s.Release}, &needs)
 		}
 		if err != nil {
 			return needs, err
 		}
-		if warning := needs.DiscoverSchedule(ctx, inspector, in.entryOf(s)); warning != "" {
-			in.warn(warning)
+		if warning := needs.DiscoverSchedule(ctx, inspector, entryOf(p.in, s)); warning != "" {
+			p.in.warn(warning)
 		}
 		return needs, nil
 	})
 }
 
-func (in *invocation) needsOf(ctx context.Context, s config.Service) (iampolicy.Service, error) {
+func (p *policyRun) needsOf(ctx context.Context, s config.Service) (iampolicy.Service, error) {
 	needs := settingsNeeds(s.Release)
 	needs.Owner = awsapi.ShortName(s.Name)
-	if err := in.addRendered(ctx, s, &needs); err != nil {
+	if err := p.addRendered(ctx, s, &needs); err != nil {
 		return needs, err
 	}
-	if err := in.addTasks(ctx, s, &needs); err != nil {
+	if err := p.addTasks(ctx, s, &needs); err != nil {
 		return needs, err
 	}
 	if s.AppSpec != "" {
-		spec, err := render.AppSpec(ctx, string(s.AppSpec), in.renderOptions(s))
+		spec, err := render.AppSpec(ctx, string(s.AppSpec), renderOptions(p.in, s))
 		if err != nil {
 			return needs, err
 		}
 		needs.AddLookups(spec.Parameters, spec.Stacks, spec.Secrets)
 	}
-	inspector, err := in.inspector(ctx)
+	inspector, err := p.in.inspector(ctx)
 	if err != nil {
 		return needs, err
 	}
-	warnings, err := needs.Discover(ctx, inspector, in.target(s))
+	warnings, err := needs.Discover(ctx, inspector, p.in.target(s))
 	for _, warning := range warnings {
-		in.warn(warning)
+		p.in.warn(warning)
 	}
 	return needs, err
 }
 
 // addRendered renders as far as a policy depends on it: without the parameters, which the role
 // may not be allowed to read yet, and without an image that only the pipeline knows.
-func (in *invocation) addRendered(ctx context.Context, s config.Service, needs *iampolicy.Service) error {
+func (p *policyRun) addRendered(ctx context.Context, s config.Service, needs *iampolicy.Service) error {
 	s.SSM = config.SSM{}
 	switch {
 	case s.Revision != "":
-		def, _, err := in.definition(ctx, s)
+		def, _, err := p.in.definition(ctx, s)
 		needs.Definitions = append(needs.Definitions, def)
 		return err
 	case s.Template == "" && s.Base == "":
 		return nil
 	}
-	rendered, err := in.render(ctx, s, nil)
+	rendered, err := p.in.render(ctx, s, nil)
 	if isInvalid(err) && len(s.Image) == 0 {
 		s.Image = []string{"unknown"}
-		if again, againErr := in.render(ctx, s, nil); againErr == nil {
+		if again, againErr := p.in.render(ctx, s, nil); againErr == nil {
 			rendered, err = again, nil
 		}
 	}
@@ -215,10 +222,10 @@ func (in *invocation) addRendered(ctx context.Context, s config.Service, needs *
 	return nil
 }
 
-func (in *invocation) addTasks(ctx context.Context, s config.Service, needs *iampolicy.Service) error {
-	c := in.config
+func (p *policyRun) addTasks(ctx context.Context, s config.Service, needs *iampolicy.Service) error {
+	c := p.in.config
 	tasks := tasksOf(s, c.After, s.After) // a rollback runs no others
-	if cmp.Or(in.text(roleFlag), "pipeline") == "pipeline" {
+	if p.role == "pipeline" {
 		tasks = append(tasks, tasksOf(s, c.Before, c.Verify, s.Before, s.Verify)...)
 	}
 	s.SSM = config.SSM{}
@@ -227,7 +234,7 @@ func (in *invocation) addTasks(ctx context.Context, s config.Service, needs *iam
 		if task.Template == "" {
 			continue
 		}
-		rendered, err := in.renderTask(ctx, s, task, "unknown")
+		rendered, err := renderTask(ctx, p.in, s, task, "unknown")
 		if err != nil {
 			return err
 		}

@@ -34,11 +34,11 @@ type imageSource struct {
 
 // takeImages turns each image_from into the images that --image would give, so that nothing after
 // it knows the difference. If one source is refused, none is taken.
-func (in *invocation) takeImages(ctx context.Context) error {
+func takeImages(ctx context.Context, in *invocation) error {
 	if in.config == nil || in.command.describesConfig {
 		return nil
 	}
-	sources, err := in.imageSources(ctx)
+	sources, err := imageSources(ctx, in)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func buildOf(in *invocation, s config.Service) (commit, url string) {
 }
 
 // imageSources pairs each selected service that has image_from with its counterpart. It calls nothing.
-func (in *invocation) imageSources(ctx context.Context) (sources []imageSource, err error) {
+func imageSources(ctx context.Context, in *invocation) (sources []imageSource, err error) {
 	if len(in.config.Selected) == 0 && in.config.ImageFrom != "" {
 		return nil, invalid.Errorf("--image-from pairs services, so name the service with --service, or with service: in %s", in.configName())
 	}
@@ -86,7 +86,7 @@ func (in *invocation) imageSources(ctx context.Context) (sources []imageSource, 
 			continue
 		}
 		if environments[name] == nil {
-			if environments[name], err = in.sourceEnvironment(ctx, name); err != nil {
+			if environments[name], err = openSource(ctx, in, name); err != nil {
 				return nil, err
 			}
 			listed = in.config.Listed(in.configOptions())
@@ -95,7 +95,7 @@ func (in *invocation) imageSources(ctx context.Context) (sources []imageSource, 
 		if source.from, err = config.Counterpart(listed, service.Name, source.Config); err != nil {
 			return nil, invalid.Errorf("--image-from %s: %w", name, err)
 		}
-		if err := in.checkImageSource(source); err != nil {
+		if err := checkImageSource(in, source); err != nil {
 			return nil, err
 		}
 		sources = append(sources, source)
@@ -103,7 +103,7 @@ func (in *invocation) imageSources(ctx context.Context) (sources []imageSource, 
 	return sources, nil
 }
 
-func (in *invocation) sourceEnvironment(ctx context.Context, name string) (*sourceEnvironment, error) {
+func openSource(ctx context.Context, in *invocation, name string) (*sourceEnvironment, error) {
 	known := config.Environments(in.configOptions())
 	if others := slices.DeleteFunc(known, func(other string) bool { return other == in.config.Environment }); !slices.Contains(others, name) {
 		return nil, invalid.Errorf("--image-from wants another environment of %s, not %q; it has %s", in.configName(), name, cmp.Or(strings.Join(others, ", "), "none"))
@@ -128,27 +128,27 @@ func (in *invocation) sourceEnvironment(ctx context.Context, name string) (*sour
 	return &sourceEnvironment{loaded, inspect.New(inRole(cfg, loaded.AssumeRole), "")}, nil
 }
 
-func (in *invocation) checkImageSource(source imageSource) error {
+func checkImageSource(in *invocation, source imageSource) error {
 	switch {
 	case source.from.Cluster == "":
 		return invalid.Errorf("--image-from %s: that environment names no cluster", source.Environment)
-	case in.sharesIdentity(source) && source.Region == in.config.Region && source.target() == in.target(*source.to):
+	case sharesIdentity(in, source) && source.Region == in.config.Region && source.target() == in.target(*source.to):
 		return invalid.Errorf("--image-from %s: that environment names the very service that is to be released, %s", source.Environment, source.to.Name)
 	}
 	return nil
 }
 
-func (in *invocation) sharesIdentity(source imageSource) bool {
+func sharesIdentity(in *invocation, source imageSource) bool {
 	return source.Profile == in.config.Profile && source.AssumeRole == in.config.AssumeRole
 }
 
 // imageSourceNeeds gives the sources that this environment's own role must be able to read.
-func (in *invocation) imageSourceNeeds(ctx context.Context) ([]iampolicy.Service, error) {
-	sources, err := in.imageSources(ctx)
+func imageSourceNeeds(ctx context.Context, in *invocation) ([]iampolicy.Service, error) {
+	sources, err := imageSources(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	sources = slices.DeleteFunc(sources, func(source imageSource) bool { return !in.sharesIdentity(source) })
+	sources = slices.DeleteFunc(sources, func(source imageSource) bool { return !sharesIdentity(in, source) })
 	return inspect.All(sources, func(source imageSource) (iampolicy.Service, error) {
 		// With a definition at hand, a service that cannot be read yet costs only a warning.
 		needs := iampolicy.Service{ImageSource: true, Definitions: []*taskdef.Input{{Family: new("*")}}}

@@ -52,14 +52,22 @@ type initService struct {
 	Template string `json:"template"`
 }
 
+// scaffolder writes a config, and a template for each service.
+type scaffolder struct {
+	in            *invocation
+	configName    string
+	templateNames []string
+}
+
 func runInit(ctx context.Context, in *invocation) error {
-	targets, err := in.initTargets()
+	targets, err := initTargets(in)
 	if err != nil {
 		return err
 	}
 	configName := cmp.Or(in.text(configFlag), config.DefaultFile)
-	templateNames := in.initTemplates(configName, targets)
-	references, err := in.checkInitPaths(configName, templateNames)
+	templateNames := initTemplates(in, configName, targets)
+	s := &scaffolder{in: in, configName: configName, templateNames: templateNames}
+	references, err := s.checkPaths()
 	if err != nil {
 		return err
 	}
@@ -71,18 +79,18 @@ func runInit(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	if err := in.writeScaffold(fleet, configName, templateNames, references); err != nil {
+	if err := s.write(fleet, references); err != nil {
 		return err
 	}
 
 	result := initResult{Config: configName}
 	var families []string
 	for i, live := range fleet {
-		in.reviewTemplate(ctx, live, templateNames[i])
+		s.reviewTemplate(ctx, live, templateNames[i])
 		families = append(families, *live.Definition.Family)
 		result.Services = append(result.Services, initService{live.Cluster, live.Service, live.Revision, templateNames[i]})
 	}
-	in.mentionUnnamed(ctx, inspector, targets, families, nil)
+	mentionUnnamed(ctx, in, inspector, targets, families, nil)
 	result.initService = result.Services[0]
 	return in.print(result, func(w io.Writer) {
 		also := report.Escape(configName) + " and "
@@ -102,8 +110,8 @@ func runInit(ctx context.Context, in *invocation) error {
 	})
 }
 
-func (in *invocation) writeScaffold(fleet []*scaffold.Live, configName string, templateNames, references []string) error {
-	container, role := in.text(containerFlag), in.text(assumeRoleFlag)
+func (s *scaffolder) write(fleet []*scaffold.Live, references []string) error {
+	container, role := s.in.text(containerFlag), s.in.text(assumeRoleFlag)
 	var files []scaffold.File
 	for i, live := range fleet {
 		if err := live.CheckContainer(container); err != nil {
@@ -113,31 +121,31 @@ func (in *invocation) writeScaffold(fleet []*scaffold.Live, configName string, t
 		if err != nil {
 			return err
 		}
-		files = append(files, scaffold.File{Path: config.Join(in.env.Dir, templateNames[i]), Content: template})
+		files = append(files, scaffold.File{Path: config.Join(s.in.env.Dir, s.templateNames[i]), Content: template})
 	}
 	content := fleet[0].Config(references[0], container, role)
 	if len(fleet) > 1 {
 		content = scaffold.FleetConfig(fleet, references, container, role)
 	}
-	return scaffold.Create(append(files, scaffold.File{Path: config.Join(in.env.Dir, configName), Content: content})...)
+	return scaffold.Create(append(files, scaffold.File{Path: config.Join(s.in.env.Dir, s.configName), Content: content})...)
 }
 
 // reviewTemplate warns of what to edit in a template that has just been written.
-func (in *invocation) reviewTemplate(ctx context.Context, live *scaffold.Live, name string) {
+func (s *scaffolder) reviewTemplate(ctx context.Context, live *scaffold.Live, name string) {
 	for _, warning := range live.Warnings() {
-		in.log.Warn(document.Problem{Position: document.Position{File: name}, Message: warning})
+		s.in.log.Warn(document.Problem{Position: document.Position{File: name}, Message: warning})
 	}
 	// ECS accepts a few things that a template may not hold, such as another tool's placeholder.
-	if _, err := render.Render(ctx, render.Options{Template: config.Join(in.env.Dir, name), Images: live.Images()}); err != nil {
+	if _, err := render.Render(ctx, render.Options{Template: config.Join(s.in.env.Dir, name), Images: live.Images()}); err != nil {
 		for _, problem := range problemsOf(err) {
 			problem.Message = "edit this before a deploy: " + problem.Message
-			in.log.Warn(problem)
+			s.in.log.Warn(problem)
 		}
 	}
 }
 
 // initTargets names the live services, and takes from their ARNs what no flag gives.
-func (in *invocation) initTargets() (targets []deploy.Target, err error) {
+func initTargets(in *invocation) (targets []deploy.Target, err error) {
 	names, region := in.list(serviceFlag), in.text(regionFlag)
 	for _, f := range []*flag{templateFlag, groupFlag} {
 		if len(names) > 1 && in.text(f) != "" {
@@ -165,7 +173,7 @@ func (in *invocation) initTargets() (targets []deploy.Target, err error) {
 }
 
 // initTemplates names the template to write for each service.
-func (in *invocation) initTemplates(configName string, targets []deploy.Target) (names []string) {
+func initTemplates(in *invocation, configName string, targets []deploy.Target) (names []string) {
 	dir := filepath.Dir(configName)
 	if len(targets) == 1 {
 		return []string{cmp.Or(in.text(templateFlag), filepath.Join(dir, "taskdef.json"))}
@@ -176,12 +184,12 @@ func (in *invocation) initTemplates(configName string, targets []deploy.Target) 
 	return names
 }
 
-// checkInitPaths refuses paths that are taken, and gives the templates' as the config will have them.
-func (in *invocation) checkInitPaths(configName string, templateNames []string) (references []string, err error) {
-	paths := []string{config.Join(in.env.Dir, configName)}
+// checkPaths refuses paths that are taken, and gives the templates' as the config will have them.
+func (s *scaffolder) checkPaths() (references []string, err error) {
+	paths := []string{config.Join(s.in.env.Dir, s.configName)}
 	absoluteConfig, _ := filepath.Abs(paths[0])
-	for _, name := range templateNames {
-		path := config.Join(in.env.Dir, name)
+	for _, name := range s.templateNames {
+		path := config.Join(s.in.env.Dir, name)
 		absolute, _ := filepath.Abs(path)
 		if name == "-" || absolute == absoluteConfig {
 			return nil, invalid.Errorf("--template wants a file of its own to write")
@@ -192,8 +200,8 @@ func (in *invocation) checkInitPaths(configName string, templateNames []string) 
 		}
 		paths, references = append(paths, path), append(references, filepath.ToSlash(reference))
 	}
-	if in.text(configFlag) == "" { // the new file would hide this one
-		paths = append(paths, config.Join(in.env.Dir, "ecsdeploy.yml"))
+	if s.in.text(configFlag) == "" { // the new file would hide this one
+		paths = append(paths, config.Join(s.in.env.Dir, "ecsdeploy.yml"))
 	}
 	if taken := scaffold.Taken(paths...); len(taken) > 0 {
 		return nil, invalid.Errorf("init overwrites nothing, and found %s; name other files with --config and --template", strings.Join(taken, " and "))

@@ -40,14 +40,14 @@ func (in *invocation) dispatch(ctx context.Context) error {
 		Reader: in.env.Stdin, Writer: in.env.Stderr, ErrWriter: in.env.Stderr,
 		Flags:          []urfave.Flag{&urfave.BoolFlag{Name: "version", Aliases: []string{"v"}}},
 		ExitErrHandler: func(*urfave.Context, error) {},
-		OnUsageError:   func(_ *urfave.Context, err error, _ bool) error { return in.badFlag(err) },
-		Action:         in.withoutCommand,
+		OnUsageError:   func(_ *urfave.Context, err error, _ bool) error { return badFlag(in, err) },
+		Action:         func(c *urfave.Context) error { return withoutCommand(in, c) },
 	}
 	if len(in.env.Args) > 0 {
 		in.command = commandNamed(in.env.Args[0])
 	}
 	if in.command != nil {
-		app.Commands = []*urfave.Command{in.parser(app.OnUsageError)}
+		app.Commands = []*urfave.Command{newParser(in, app.OnUsageError)}
 	}
 	return app.RunContext(ctx, append([]string{app.Name}, in.env.Args...))
 }
@@ -60,7 +60,7 @@ func commandNamed(name string) *command {
 	return nil
 }
 
-func (in *invocation) parser(onError urfave.OnUsageErrorFunc) *urfave.Command {
+func newParser(in *invocation, onError urfave.OnUsageErrorFunc) *urfave.Command {
 	parser := &urfave.Command{Name: in.command.name, HideHelp: true, OnUsageError: onError}
 	for _, f := range in.command.flags {
 		in.given[f.name] = &given{flag: f, source: "--" + f.name}
@@ -68,13 +68,16 @@ func (in *invocation) parser(onError urfave.OnUsageErrorFunc) *urfave.Command {
 	}
 	parser.Action = func(c *urfave.Context) error {
 		in.args = c.Args().Slice()
-		if err := in.checkFlags(); err != nil {
+		if err := checkFlags(in); err != nil {
+			return err
+		}
+		if err := takeMarkdown(in); err != nil {
 			return err
 		}
 		if err := in.loadConfig(); err != nil {
 			return err
 		}
-		if err := in.takeImages(c.Context); err != nil {
+		if err := takeImages(c.Context, in); err != nil {
 			return err
 		}
 		return in.command.run(c.Context, in)
@@ -82,7 +85,7 @@ func (in *invocation) parser(onError urfave.OnUsageErrorFunc) *urfave.Command {
 	return parser
 }
 
-func (in *invocation) withoutCommand(c *urfave.Context) error {
+func withoutCommand(in *invocation, c *urfave.Context) error {
 	switch {
 	case c.Bool("version"):
 		return printVersion(c.Context, in)
@@ -112,7 +115,7 @@ func suggest(name string, known []string, otherwise string) string {
 	return "; " + otherwise
 }
 
-func (in *invocation) badFlag(err error) error {
+func badFlag(in *invocation, err error) error {
 	if errors.Is(err, goflag.ErrHelp) {
 		return in.printHelp(in.command)
 	}
@@ -134,7 +137,7 @@ func (in *invocation) badFlag(err error) error {
 }
 
 // checkFlags fills in flags from their variables, and refuses what an unset CI variable leaves behind.
-func (in *invocation) checkFlags() error {
+func checkFlags(in *invocation) error {
 	var problems []error
 	for _, f := range in.command.flags {
 		g := in.given[f.name]

@@ -16,20 +16,20 @@ func (in *invocation) wantsJSON() bool {
 	if in.config != nil {
 		return in.config.Output == "json"
 	}
-	output := in.typed(outputFlag)
+	output := typed(in, outputFlag)
 	if output == "" && in.command != nil && !in.command.standalone {
-		output = in.salvagedOutput()
+		output = salvagedOutput(in)
 	}
 	return output == "json"
 }
 
 // salvagedOutput gives the output of a config that failed to load, or that bad usage kept from being loaded.
-func (in *invocation) salvagedOutput() string {
+func salvagedOutput(in *invocation) string {
 	err := in.configErr
 	if err == nil {
 		var loaded *config.Config
 		if loaded, err = config.Load(config.Options{
-			Dir: in.env.Dir, File: in.typed(configFlag), Environment: in.typed(envFlag), Vars: in.pairs(varFlag), LookupEnv: in.env.LookupEnv,
+			Dir: in.env.Dir, File: typed(in, configFlag), Environment: typed(in, envFlag), Vars: in.pairs(varFlag), LookupEnv: in.env.LookupEnv,
 		}); err == nil {
 			return loaded.Output
 		}
@@ -41,7 +41,7 @@ func (in *invocation) salvagedOutput() string {
 }
 
 // typed finds a flag's value without the parser, which stops at the first mistake.
-func (in *invocation) typed(f *flag) string {
+func typed(in *invocation, f *flag) string {
 	var found string
 	for i, arg := range in.env.Args {
 		name, value, joined := strings.Cut(arg, "=")

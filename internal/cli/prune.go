@@ -36,6 +36,12 @@ func pruneCommand() *command {
 	}
 }
 
+// pruner shows what prune will do, and what it has done.
+type pruner struct {
+	in    *invocation
+	plans []*prune.Plan
+}
+
 func runPrune(ctx context.Context, in *invocation) error {
 	services, err := in.servicesOrNone()
 	if err != nil {
@@ -52,12 +58,12 @@ func runPrune(ctx context.Context, in *invocation) error {
 	for i, s := range services {
 		targets[i] = in.target(s)
 	}
-	plans, err := prune.Choose(ctx, inspector, targets, in.entries(true), prune.Options{Keep: *in.config.Keep, IgnoreSchedules: in.on(ignoreSchedulesFlag)})
+	plans, err := prune.Choose(ctx, inspector, targets, scheduleEntries(in, true), prune.Options{Keep: *in.config.Keep, IgnoreSchedules: in.on(ignoreSchedulesFlag)})
 	if err != nil {
 		return err
 	}
-	doomed := prune.Agree(plans)
-	if err := in.listPrunes(plans); err != nil {
+	p, doomed := &pruner{in: in, plans: plans}, prune.Agree(plans)
+	if err := p.list(); err != nil {
 		return err
 	}
 
@@ -74,15 +80,15 @@ func runPrune(ctx context.Context, in *invocation) error {
 	default:
 		err = invalid.Errorf("nothing was deregistered: pass --yes, since there is no terminal to confirm at")
 	}
-	return cmp.Or(err, in.printPrunes(plans, gone, err))
+	return cmp.Or(err, p.print(gone, err))
 }
 
-// listPrunes shows the plans before anything is asked or done. Beside JSON, that is progress.
-func (in *invocation) listPrunes(plans []*prune.Plan) error {
-	_ = logAnswers(in, plans) // a plan has only warnings
-	in.log.KeepNames(plans)
+// list shows the plans before anything is asked or done. Beside JSON, that is progress.
+func (p *pruner) list() error {
+	_ = logAnswers(p.in, p.plans) // a plan has only warnings
+	p.in.log.KeepNames(p.plans)
 	var out strings.Builder
-	for _, plan := range plans {
+	for _, plan := range p.plans {
 		fmt.Fprintf(&out, "%s: %d of %s to deregister; %d in the same families that ecsdeploy did not register for it are left alone\n",
 			plan.Name(), plan.Doomed(), counted(len(plan.Revisions), "revision"), plan.Others)
 		var rows table
@@ -95,25 +101,25 @@ func (in *invocation) listPrunes(plans []*prune.Plan) error {
 		}
 		rows.writeTo(&out)
 	}
-	defer in.log.Note("Step Functions and the services of other clusters cannot be seen, and one that names a deregistered revision can no longer start it")
-	if in.wantsJSON() {
-		in.log.Plain(out.String())
+	defer p.in.log.Note("Step Functions and the services of other clusters cannot be seen, and one that names a deregistered revision can no longer start it")
+	if p.in.wantsJSON() {
+		p.in.log.Plain(out.String())
 		return nil
 	}
-	return in.write(in.env.style().Fit(in.log.Clean(out.String())))
+	return p.in.write(p.in.env.style().Fit(p.in.log.Clean(out.String())))
 }
 
-func (in *invocation) printPrunes(plans []*prune.Plan, gone []string, failure error) error {
+func (p *pruner) print(gone []string, failure error) error {
 	result := struct {
 		Deregistered []string      `json:"deregistered"`
 		DryRun       bool          `json:"dryRun"`
 		Error        string        `json:"error,omitempty"`
 		Services     []*prune.Plan `json:"services"`
-	}{Deregistered: gone, DryRun: in.config.DryRun, Services: plans}
+	}{Deregistered: gone, DryRun: p.in.config.DryRun, Services: p.plans}
 	if failure != nil {
 		result.Error = awsapi.Explain(failure)
 	}
-	return in.print(result, func(w io.Writer) {
+	return p.in.print(result, func(w io.Writer) {
 		if len(gone) > 0 {
 			fmt.Fprintf(w, "Deregistered %s.\n", counted(len(gone), "revision"))
 		}

@@ -16,7 +16,7 @@ func registerCommand() *command {
 	return &command{
 		name:     "register",
 		summary:  "render and register a revision, print its ARN, and leave every service alone",
-		details:  "deploy --revision releases it later. No step runs. Without a service, as for a scheduled task, the\nrevision is not checked against one.",
+		details:  "deploy --revision releases it later. No step runs. With a service, the revision's images, secrets\nand log groups are checked; what concerns only a rollout is left to deploy.",
 		examples: []string{"ecsdeploy register --cluster shop --service web --template taskdef.json --image shop/web:42"},
 		flags:    slices.Concat(targetFlags, renderFlags, groupFlags, buildFlags, commonFlags),
 		run:      runRegister,
@@ -41,13 +41,13 @@ func runRegister(ctx context.Context, in *invocation) error {
 	}
 	deployer, err := in.deployer(ctx)
 	if err != nil {
-		return in.withTemplateErrors(ctx, err)
+		return withTemplateErrors(ctx, in, err)
 	}
-	plans, err := in.planRegistration(ctx, deployer)
+	plans, err := planRegistration(ctx, in, deployer)
 	if err != nil {
 		return err
 	}
-	if err := in.pinSchedules(ctx, deployer, plans...); err != nil {
+	if err := pinSchedules(ctx, in, deployer, plans...); err != nil {
 		return err
 	}
 	if err := deployer.Register(ctx, plans...); err != nil {
@@ -69,10 +69,10 @@ func runRegister(ctx context.Context, in *invocation) error {
 }
 
 // planRegistration plans for each service, or once for none.
-func (in *invocation) planRegistration(ctx context.Context, deployer *deploy.Deployer) ([]*deploy.Plan, error) {
+func planRegistration(ctx context.Context, in *invocation, deployer *deploy.Deployer) ([]*deploy.Plan, error) {
 	services, err := in.services()
 	if len(in.config.Selected) == 0 {
-		services, err = in.definitions(), nil
+		services, err = definitions(in), nil
 	}
 	if err != nil {
 		return nil, err
@@ -80,10 +80,19 @@ func (in *invocation) planRegistration(ctx context.Context, deployer *deploy.Dep
 	plans, errs := make([]*deploy.Plan, len(services)), make([]error, len(services))
 	var planning sync.WaitGroup
 	for i, s := range services {
-		request := deploy.Request{Target: in.target(s), Render: in.renderer(s, new(string))}
+		request := deploy.Request{Target: in.target(s), Render: renderer{in: in, service: s, registers: true}.render}
 		request.Commit, request.BuildURL = buildOf(in, s)
-		planning.Go(func() { plans[i], errs[i] = deployer.Plan(ctx, request) })
+		planning.Go(func() { plans[i], errs[i] = planRevision(ctx, deployer, request) })
 	}
 	planning.Wait()
 	return plans, errors.Join(errs...)
+}
+
+// planRevision plans for a revision that is registered or run, and not rolled out.
+func planRevision(ctx context.Context, deployer *deploy.Deployer, request deploy.Request) (*deploy.Plan, error) {
+	plan := deployer.PlanFor(ctx, deploy.ForRegistration, deploy.Set{Services: []deploy.Request{request}})
+	if plan.Refusal != nil {
+		return nil, plan.Refusal.Errors[0]
+	}
+	return plan.Services[0], nil
 }

@@ -25,7 +25,7 @@ func renderCommand() *command {
 }
 
 func runRender(ctx context.Context, in *invocation) error {
-	services := in.definitions()
+	services := definitions(in)
 	if len(services) > 1 || len(in.config.Selected) > 1 && config.FollowsService(services[0].Base) {
 		return in.chooseOne()
 	}
@@ -41,7 +41,7 @@ func runRender(ctx context.Context, in *invocation) error {
 }
 
 // definitions returns a service for each task definition to render. It may have no name.
-func (in *invocation) definitions() []config.Service {
+func definitions(in *invocation) []config.Service {
 	switch c := in.config; {
 	case len(c.Selected) == 0:
 		return []config.Service{{Release: c.Release}}
@@ -58,10 +58,10 @@ type servingFunc = func(context.Context) (string, error)
 // render makes a service's task definition, logs the remarks on it and masks its sensitive values
 // from then on. Without serving, the service is read if --base or a missing image needs it.
 func (in *invocation) render(ctx context.Context, s config.Service, serving servingFunc) (*render.Result, error) {
-	if err := in.checkSource(s); err != nil {
+	if err := checkSource(in, s); err != nil {
 		return nil, err
 	}
-	opts := in.renderOptions(s)
+	opts := renderOptions(in, s)
 	if opts.Serving = serving; serving == nil && s.Name != "" && s.Cluster != "" {
 		opts.Serving = func(ctx context.Context) (string, error) {
 			deployer, err := in.deployer(ctx)
@@ -75,11 +75,8 @@ func (in *invocation) render(ctx context.Context, s config.Service, serving serv
 	if err != nil {
 		return nil, asInvalid(err)
 	}
-	in.remark(rendered.Remarks)
-	if serving != nil { // only a release passes it; render and diff show such a template's result
-		err = checkTemplateImages(ctx, in, s, rendered)
-	}
-	return rendered, err
+	logRemarks(in, rendered.Remarks)
+	return rendered, nil
 }
 
 // checkTemplateImages refuses a template that would undo the last release's --image.
@@ -94,7 +91,7 @@ func checkTemplateImages(ctx context.Context, in *invocation, s config.Service, 
 	return inspector.CheckTemplateImages(ctx, in.target(s), string(s.Template), rendered.TemplateImages)
 }
 
-func (in *invocation) checkSource(s config.Service) error {
+func checkSource(in *invocation, s config.Service) error {
 	switch {
 	case s.Template != "" || s.Base != "":
 		return nil
@@ -104,7 +101,7 @@ func (in *invocation) checkSource(s config.Service) error {
 	return invalid.Errorf("name the task definition with --template FILE, or with template: in %s; or start from the one that serves with --base current", in.configName())
 }
 
-func (in *invocation) renderOptions(s config.Service) render.Options {
+func renderOptions(in *invocation, s config.Service) render.Options {
 	opts := render.Options{
 		AWS: in.awsConfig, Stdin: interruptible{in.interrupted, in.env.Stdin}, LookupEnv: in.env.LookupEnv, Cache: &in.renders,
 		Template: string(s.Template), Literal: s.Literal, Base: s.Base, Container: s.Container, Images: s.Image, KeepImages: s.Name != "",
@@ -123,7 +120,7 @@ func (in *invocation) renderOptions(s config.Service) render.Options {
 	return opts
 }
 
-func (in *invocation) remark(remarks render.Remarks) {
+func logRemarks(in *invocation, remarks render.Remarks) {
 	in.log.Add(remarks.Sensitive...)
 	for _, note := range remarks.Notes {
 		in.log.Note(note)

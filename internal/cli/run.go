@@ -49,10 +49,16 @@ type taskResult struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
+// taskRun is one run of a one-off task.
+type taskRun struct {
+	in  *invocation
+	job *step.Job
+}
+
 func runTask(ctx context.Context, in *invocation) error {
 	var exit step.Exit
 	job := &step.Job{Task: step.Task{Command: in.args}, Grace: stopGrace, Kind: "run"}
-	clients, err := in.prepareJob(ctx, job)
+	clients, err := (&taskRun{in: in, job: job}).prepare(ctx)
 	if err == nil {
 		exit, err = job.Run(ctx, clients)
 	}
@@ -73,36 +79,37 @@ func runTask(ctx context.Context, in *invocation) error {
 	return exitCode(*exit.Code)
 }
 
-// prepareJob fills the job in, and registers its revision if that is new.
-func (in *invocation) prepareJob(ctx context.Context, job *step.Job) (*awsapi.Clients, error) {
+// prepare fills the job in, and registers its revision if that is new.
+func (t *taskRun) prepare(ctx context.Context) (*awsapi.Clients, error) {
+	job := t.job
 	if len(job.Command) == 0 {
 		return nil, invalid.Errorf("give the command after --, as in: ecsdeploy run --service web -- bin/migrate")
 	}
-	s, err := in.service()
-	if err = errors.Join(err, in.refuseDryRun()); err != nil {
+	s, err := t.in.service()
+	if err = errors.Join(err, t.in.refuseDryRun()); err != nil {
 		return nil, err
 	}
-	if in.text(timeoutFlag) != "" { // the config's is meant for rollouts
+	if t.in.text(timeoutFlag) != "" { // the config's is meant for rollouts
 		job.Timeout = time.Duration(s.Timeout)
 	}
 	job.Container = s.Container
-	request, err := in.jobRequest(s, &job.Container)
+	request, err := t.request(s)
 	if err != nil {
 		return nil, err
 	}
-	deployer, err := in.deployer(ctx)
+	deployer, err := t.in.deployer(ctx)
 	if err != nil {
 		return nil, err
 	}
-	in.log.Follow(s.Name)
-	plan, err := deployer.Plan(ctx, request)
+	t.in.log.Follow(s.Name)
+	plan, err := planRevision(ctx, deployer, request)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := step.Container(plan.Definition, job.Container); err != nil {
 		return nil, err
 	}
-	if err := in.pinSchedules(ctx, deployer, plan); err != nil {
+	if err := pinSchedules(ctx, t.in, deployer, plan); err != nil {
 		return nil, err
 	}
 	if err := deployer.Register(ctx, plan); err != nil {
@@ -110,36 +117,36 @@ func (in *invocation) prepareJob(ctx context.Context, job *step.Job) (*awsapi.Cl
 	}
 	job.Cluster, job.Service, job.Revision, job.Definition = s.Cluster, s.Name, plan.Requested, plan.Definition
 	job.Say = func(kind deploy.EventKind, message string) {
-		if kind == deploy.EventLog && !in.wantsJSON() {
-			in.printLogLine(ctx, message)
+		if kind == deploy.EventLog && !t.in.wantsJSON() {
+			printLogLine(ctx, t.in, message)
 		} else {
-			in.log.Event(deploy.Event{Cluster: plan.Cluster, Service: plan.Service, Kind: kind, Message: message})
+			t.in.log.Event(deploy.Event{Cluster: plan.Cluster, Service: plan.Service, Kind: kind, Message: message})
 		}
 	}
 	job.Say(job.Kind, "in account "+plan.Account+", region "+plan.Region+", cluster "+plan.Cluster+", as service "+plan.Service)
 	return awsapi.New(deployer.Config()), nil
 }
 
-func (in *invocation) jobRequest(s config.Service, container *string) (deploy.Request, error) {
-	request := deploy.Request{Target: in.target(s)}
-	request.Commit, request.BuildURL = in.build()
-	changes := slices.ContainsFunc([]*flag{templateFlag, baseFlag, revisionFlag, imageFlag, imageFromFlag, ssmPathFlag, setEnvFlag, setEnvFileFlag}, func(f *flag) bool { return in.text(f) != "" })
+func (t *taskRun) request(s config.Service) (deploy.Request, error) {
+	request := deploy.Request{Target: t.in.target(s)}
+	request.Commit, request.BuildURL = t.in.build()
+	changes := slices.ContainsFunc([]*flag{templateFlag, baseFlag, revisionFlag, imageFlag, imageFromFlag, ssmPathFlag, setEnvFlag, setEnvFileFlag}, func(f *flag) bool { return t.in.text(f) != "" })
 	switch {
-	case in.on(servingFlag) && changes:
+	case t.in.on(servingFlag) && changes:
 		return request, invalid.Errorf("--serving runs the revision that serves as it is, so it takes no flag that names or changes another")
-	case in.on(servingFlag), !changes && s.Template == "" && s.Base == "" && s.Revision == "":
+	case t.in.on(servingFlag), !changes && s.Template == "" && s.Base == "" && s.Revision == "":
 		request.Restart = true // which plans for the revision that serves
 	case s.Revision != "":
 		request.Revision = s.Revision
 	default:
-		request.Render = in.renderer(s, container)
-		return request, in.checkSource(s)
+		request.Render = renderer{in: t.in, service: s, app: &t.job.Container, registers: true}.render
+		return request, checkSource(t.in, s)
 	}
 	return request, nil
 }
 
 // printLogLine lets neither a closed output nor a stuck one keep a signal from stopping the task.
-func (in *invocation) printLogLine(ctx context.Context, line string) {
+func printLogLine(ctx context.Context, in *invocation, line string) {
 	if ctx.Err() != nil {
 		return
 	}

@@ -6,8 +6,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
@@ -31,17 +29,17 @@ func (in *invocation) schedules() (all []deploy.Schedule) {
 	return all
 }
 
-// entries gives those that this run acts on, or else those that --service leaves out.
-func (in *invocation) entries(selected bool) (entries []schedule.Entry) {
+// scheduleEntries gives those that this run acts on, or else those that --service leaves out.
+func scheduleEntries(in *invocation, selected bool) (entries []schedule.Entry) {
 	for _, s := range in.config.Schedules {
 		if s.Selected == selected {
-			entries = append(entries, in.entryOf(s))
+			entries = append(entries, entryOf(in, s))
 		}
 	}
 	return entries
 }
 
-func (in *invocation) entryOf(s config.Schedule) schedule.Entry {
+func entryOf(in *invocation, s config.Schedule) schedule.Entry {
 	return schedules.EntryOf(scheduleOf(in, s))
 }
 
@@ -85,9 +83,9 @@ func (in *invocation) servicesOrNone() ([]config.Service, error) {
 }
 
 // pinSchedules keeps the config's schedules off revisions that are registered without being released.
-func (in *invocation) pinSchedules(ctx context.Context, deployer *deploy.Deployer, plans ...*deploy.Plan) error {
+func pinSchedules(ctx context.Context, in *invocation, deployer *deploy.Deployer, plans ...*deploy.Plan) error {
 	request := schedules.Request{
-		Session: session.New(awsapi.New(deployer.Config())), Entries: slices.Concat(in.entries(true), in.entries(false)), OnEvent: in.log.Event,
+		Session: session.New(awsapi.New(deployer.Config())), Entries: slices.Concat(scheduleEntries(in, true), scheduleEntries(in, false)), OnEvent: in.log.Event,
 	}
 	for _, plan := range plans {
 		request.Services = append(request.Services, schedules.Service{
@@ -97,21 +95,14 @@ func (in *invocation) pinSchedules(ctx context.Context, deployer *deploy.Deploye
 	return schedules.Pin(ctx, request)
 }
 
-// holderOf gives the candidate whose release an entry would move with.
-func holderOf(entry schedule.Entry, candidates []candidate) schedule.Holder {
-	for _, c := range candidates {
-		if awsapi.ShortName(c.Name) == entry.Service {
-			named := *c.definition
-			revision.NameApp(&named, c.app)
-			return schedule.Holder{Revision: c.Revision, Definition: &named}
-		}
-	}
-	return schedule.Holder{}
-}
-
 // askOfSchedules asks about each entry, logs the warnings and errors, and gives an exit code if there is an error.
 func (in *invocation) askOfSchedules(ask func(schedule.Entry) []inspect.Scheduled) (all []inspect.Scheduled, failure error) {
-	all = append([]inspect.Scheduled{}, slices.Concat(inspect.Each(in.entries(true), ask)...)...)
+	all = append([]inspect.Scheduled{}, slices.Concat(inspect.Each(scheduleEntries(in, true), ask)...)...)
+	return all, logScheduled(in, all)
+}
+
+// logScheduled logs the warnings and errors, and gives an exit code if there is an error.
+func logScheduled(in *invocation, all []inspect.Scheduled) (failure error) {
 	for _, one := range all {
 		for _, warning := range one.Warnings {
 			in.warn(warning)
@@ -121,7 +112,7 @@ func (in *invocation) askOfSchedules(ask func(schedule.Entry) []inspect.Schedule
 			failure = exitCode(exitNotStarted)
 		}
 	}
-	return all, failure
+	return failure
 }
 
 func writeSchedules(w io.Writer, all []inspect.Scheduled) {
@@ -136,23 +127,8 @@ func writeSchedules(w io.Writer, all []inspect.Scheduled) {
 	}
 }
 
-func (in *invocation) checkUnnamed(ctx context.Context, inspector *inspect.Inspector, candidates []candidate, scheduled []inspect.Scheduled) {
-	var targets []deploy.Target
-	var families, named []string
-	for _, c := range candidates {
-		targets, families = append(targets, in.target(c.Service)), append(families, aws.ToString(c.definition.Family))
-	}
-	for _, one := range scheduled {
-		families = append(families, taskdef.Family(one.Serving))
-	}
-	for _, s := range in.config.Schedules {
-		named = append(named, in.entryOf(s).String())
-	}
-	in.mentionUnnamed(ctx, inspector, targets, families, named)
-}
-
 // mentionUnnamed warns of the scheduled tasks that a release of the families would leave behind.
-func (in *invocation) mentionUnnamed(ctx context.Context, inspector *inspect.Inspector, targets []deploy.Target, families, named []string) {
+func mentionUnnamed(ctx context.Context, in *invocation, inspector *inspect.Inspector, targets []deploy.Target, families, named []string) {
 	for _, warning := range inspector.Unnamed(ctx, targets, families, named) {
 		in.warn(warning)
 	}

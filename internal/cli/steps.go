@@ -20,11 +20,11 @@ func (in *invocation) task(task config.Task) *step.Task {
 	}
 	if task.Template != "" {
 		converted.Template = func(ctx context.Context, service, image string) (*taskdef.Input, string, error) {
-			s, err := in.taskSettings(service)
+			s, err := taskSettings(in, service)
 			if err != nil {
 				return nil, "", err
 			}
-			rendered, err := in.renderTask(ctx, s, task, image)
+			rendered, err := renderTask(ctx, in, s, task, image)
 			if err != nil {
 				return nil, "", err
 			}
@@ -36,7 +36,7 @@ func (in *invocation) task(task config.Task) *step.Task {
 
 // renderTask renders a step's template with the service's variables, parameters and set_env. The
 // image is used only if the template does not do without it.
-func (in *invocation) renderTask(ctx context.Context, s config.Service, task config.Task, image string) (*render.Result, error) {
+func renderTask(ctx context.Context, in *invocation, s config.Service, task config.Task, image string) (*render.Result, error) {
 	s.Template, s.Container = task.Template, task.Container
 	s.Base, s.Revision, s.Literal, s.Image, s.SSM.Containers = "", "", false, nil, nil
 	s.Name, s.SSM.Replaced = "", nil // a step runs the release's image, never the one that serves
@@ -50,7 +50,7 @@ func (in *invocation) renderTask(ctx context.Context, s config.Service, task con
 
 // taskSettings gives a service with its variables. A rollback has not read those, so that it never
 // depends on them, and reads them only now.
-func (in *invocation) taskSettings(service string) (s config.Service, err error) {
+func taskSettings(in *invocation, service string) (s config.Service, err error) {
 	loaded := in.config
 	if opts := in.configOptions(); !opts.Renders {
 		opts.RendersSteps = true
@@ -74,18 +74,4 @@ func tasksOf(s config.Service, steps ...[]config.Step) (tasks []config.Task) {
 		}
 	}
 	return tasks
-}
-
-// checkTaskTemplates finds what a deploy would refuse in the templates of a service's task steps.
-func (in *invocation) checkTaskTemplates(ctx context.Context, c candidate) error {
-	top := in.config
-	for _, task := range tasksOf(c.Service, top.Before, top.Verify, top.After, c.Before, c.Verify, c.After) {
-		if task.Template == "" {
-			continue
-		}
-		if _, _, err := in.task(task).Resolve(ctx, awsapi.ShortName(c.Name), c.definition, c.app); err != nil {
-			return fmt.Errorf("the step with the template %s: %w", task.Template, err)
-		}
-	}
-	return nil
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
@@ -29,34 +27,15 @@ type Diff struct {
 	ChangedSecrets []preflight.ChangedSecret `json:"changedSecrets,omitempty"`
 }
 
-func (in *Inspector) Diff(ctx context.Context, target deploy.Target, def *taskdef.Input) Diff {
-	diff := Diff{Answer: about(target)}
-	ctl, state, err := in.Open(ctx, target)
-	if err != nil {
-		diff.fail(err)
-		return diff
+// DiffOf gives the changes of a plan that was made for a diff or for review. They are nil if there is nothing to compare.
+func DiffOf(plan *deploy.Plan) Diff {
+	diff := Diff{Answer: answerOf(plan), Serving: plan.Previous, Against: plan.Baseline}
+	if plan.BaselineDefinition != nil {
+		diff.Changes = append([]taskdef.Change{}, taskdef.Diff(plan.BaselineDefinition, plan.Definition)...)
 	}
-	if serving := in.serving(ctx, ctl, state); serving != nil {
-		diff.Serving = serving.Latest.Revision
+	for _, secret := range plan.ChangedSecrets {
+		diff.ChangedSecrets = append(diff.ChangedSecrets, preflight.ChangedSecret(secret))
 	}
-	diff.Against = cmp.Or(diff.Serving, aws.ToString(state.Service.TaskDefinition))
-	diff.noteAccount(state.Service, target)
-	if flight := state.InFlight; flight != nil && !flight.Moved && diff.Serving != "" {
-		diff.warnf("%s %s; this compares with what served before it", flight.String(), flightVerbs[stateOfFlight(flight)])
-	}
-	serving, err := in.Revision(ctx, diff.Against)
-	if err != nil {
-		diff.fail(err)
-		return diff
-	}
-	diff.Changes = taskdef.Diff(serving.Definition, def)
-
-	released := cmp.Or(controller.TasksOf(state.Service, state.ServingID).Created, serving.Registered)
-	changed, err := preflight.ChangedSecrets(ctx, in.Clients, serving.Definition, released)
-	if err != nil {
-		diff.warnf("a secret that has changed may go unnoticed: %s", awsapi.Explain(err))
-	}
-	diff.ChangedSecrets = preflight.UsedBy(def, changed)
 	return diff
 }
 

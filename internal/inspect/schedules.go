@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
-	"github.com/ecsdeploy/ecsdeploy/internal/schedules"
 )
 
 // Scheduled is one task of an entry of the config's schedules.
@@ -22,9 +21,9 @@ type Scheduled struct {
 	Pinned  bool   `json:"pinned"`
 	Content
 	// Changes and Findings are for a release that is being considered.
-	Changes  []taskdef.Change    `json:"changes,omitzero"`
-	Findings []preflight.Finding `json:"findings,omitzero"`
-	Warnings []string            `json:"warnings,omitempty"`
+	Changes  []taskdef.Change `json:"changes,omitzero"`
+	Findings []deploy.Finding `json:"findings,omitzero"`
+	Warnings []string         `json:"warnings,omitempty"`
 	// Error says why the rest is missing.
 	Error string `json:"error,omitempty"`
 }
@@ -49,18 +48,18 @@ func (in *Inspector) ScheduleStatus(ctx context.Context, entry schedule.Entry) [
 	})
 }
 
-// ScheduleDiff gives what the release of holder would change in an entry's tasks.
-func (in *Inspector) ScheduleDiff(ctx context.Context, entry schedule.Entry, holder schedule.Holder) []Scheduled {
-	moves, err := schedules.Preview(ctx, in.Clients, entry, holder)
-	if err != nil {
-		return []Scheduled{{Ref: entry.Ref, Error: awsapi.Explain(err)}}
+// ScheduledOf gives what a plan has found of one task.
+func ScheduledOf(task deploy.ScheduleOutline) Scheduled {
+	one := Scheduled{
+		Ref: schedule.Ref{Kind: schedule.Kind(task.Kind), Name: task.Name}, Target: task.Target, Serving: task.Running, Pinned: task.Pinned,
+		Content: contentOf(task.RunningDefinition, task.Registered), Findings: task.Findings, Warnings: task.Warnings,
 	}
-	return Each(moves, func(m schedules.Prospect) Scheduled {
-		one := scheduledOf(m.Task, &m.Running)
-		one.Warnings = m.Warnings
-		one.Changes = taskdef.Diff(cmp.Or(m.Running.Definition, &taskdef.Input{}), cmp.Or(m.Definition, &taskdef.Input{}))
-		return one
-	})
+	if task.Refusal != nil {
+		one.Error = awsapi.Explain(task.Refusal)
+	} else {
+		one.Changes = taskdef.Diff(cmp.Or(task.RunningDefinition, &taskdef.Input{}), cmp.Or(task.Definition, &taskdef.Input{}))
+	}
+	return one
 }
 
 func scheduledOf(task schedule.Task, runs *revision.Revision) Scheduled {

@@ -10,7 +10,6 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/schedule"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
@@ -54,21 +53,13 @@ func (s *Set) planDeploy(ctx context.Context) error {
 }
 
 func (s *Set) planChecked(ctx context.Context, entry schedule.Entry) ([]*move, error) {
-	var holder schedule.Holder
-	if !s.standalone() {
-		service := s.request.Services[s.ownerOf(entry)]
-		holder = service.holder(service.Revision, service.Definition)
-	}
-	planned, err := planEntry(ctx, s.mover.Clients, entry, holder)
+	planned, err := planEntry(ctx, s.mover.Clients, entry, s.plannedHolder(entry))
 	if err != nil {
 		return nil, err
 	}
 	// No scheduled task starts during the release, so nothing later would tell.
 	for _, m := range planned {
-		if m.Definition == nil || m.Ended || m.Requested == m.Running.ARN {
-			continue
-		}
-		findings := s.request.Session.Checker.Run(ctx, m.Subject(m.Running, m.Requested, m.Definition, m.Follows))
+		findings := s.check(ctx, m, false)
 		if err := preflight.FirstFailure(findings); err != nil {
 			if !strings.HasPrefix(err.Error(), m.String()) {
 				err = fmt.Errorf("%s: %w", entry.Ref, err)
@@ -78,6 +69,30 @@ func (s *Set) planChecked(ctx context.Context, entry schedule.Entry) ([]*move, e
 		m.Warnings = append(m.Warnings, preflight.Warnings(findings)...)
 	}
 	return planned, nil
+}
+
+// plannedHolder gives the release with which a deploy would move an entry.
+func (s *Set) plannedHolder(entry schedule.Entry) schedule.Holder {
+	if s.standalone() {
+		return schedule.Holder{}
+	}
+	service := s.request.Services[s.ownerOf(entry)]
+	return service.holder(service.Revision, service.Definition)
+}
+
+// check runs the list of checks on a move. A task that stays where it is gets only advice.
+func (s *Set) check(ctx context.Context, m *move, advise bool) []preflight.Finding {
+	stays := m.Requested == m.Running.ARN
+	if m.Definition == nil || m.Ended || (stays && !advise) {
+		return nil
+	}
+	subject := m.Subject(m.Running, m.Requested, m.Definition, m.Follows)
+	subject.Advise = advise
+	findings := s.request.Session.Checker.Run(ctx, subject)
+	if stays {
+		return preflight.Excused(findings)
+	}
+	return findings
 }
 
 // Changes reports whether a deploy would move some task. With no service, ask again after Prepare, which
@@ -119,26 +134,38 @@ func actions(planned []*move) (lines []string) {
 	return lines
 }
 
-// Prospect is what a release would do with one task.
-type Prospect struct {
-	schedule.Task
-	// Running is what the task runs now, and Definition what it would run. Either definition may be nil.
-	Running    revision.Revision
-	Definition *taskdef.Input
-	Action     string
-	Warnings   []string
+// Preview says what a deploy would do with each task, and with review what its checks find. One entry's
+// failure hides no other's. It writes nothing.
+func Preview(ctx context.Context, request Request, review bool) []plain.ScheduleOutline {
+	s := newSet(request)
+	outlines, _ := each(request.Entries, func(entry schedule.Entry) ([]plain.ScheduleOutline, error) { return s.preview(ctx, entry, review), nil })
+	return slices.Concat(outlines...)
 }
 
-// Preview says what the release of holder would do with one entry's tasks. It writes nothing.
-func Preview(ctx context.Context, clients *awsapi.Clients, entry schedule.Entry, holder schedule.Holder) (prospects []Prospect, err error) {
-	planned, err := planEntry(ctx, clients, entry, holder)
+func (s *Set) preview(ctx context.Context, entry schedule.Entry, review bool) (outlines []plain.ScheduleOutline) {
+	holder := s.plannedHolder(entry)
+	if !s.standalone() && holder.Definition == nil {
+		return nil // the service's own plan says why
+	}
+	planned, err := planEntry(ctx, s.mover.Clients, entry, holder)
 	if err != nil {
-		return nil, err
+		refused := plain.Finding{Subject: entry.String(), Status: plain.StatusFailed, Detail: "would be refused: " + awsapi.Explain(err)}
+		return []plain.ScheduleOutline{{Kind: string(entry.Kind), Name: entry.Name, Refusal: err, Findings: []plain.Finding{refused}}}
 	}
 	for _, m := range planned {
-		prospects = append(prospects, Prospect{m.Task, m.Running, m.Definition, m.Action(), m.Warnings})
+		outline := plain.ScheduleOutline{
+			Kind: string(m.Kind), Name: m.Name, Target: m.Target, Running: m.Running.ARN, Registered: m.Running.Registered, Pinned: m.Pinned(),
+			RunningDefinition: m.Running.Definition, Definition: m.Definition, Warnings: m.Warnings,
+		}
+		if review {
+			outline.Findings = []plain.Finding{{Subject: entry.String(), Status: plain.StatusOK, Detail: "can be read; a deploy would " + m.Action()}}
+			for _, f := range s.check(ctx, m, true) {
+				outline.Findings = append(outline.Findings, plain.Finding{Subject: f.Subject, Status: plain.Status(f.Status), Detail: f.Detail})
+			}
+		}
+		outlines = append(outlines, outline)
 	}
-	return prospects, nil
+	return outlines
 }
 
 // EntryOf gives a schedule as this package and the commands that only read take it.

@@ -13,7 +13,6 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/hotswap"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
@@ -28,10 +27,20 @@ import (
 type Plan struct {
 	*run
 	plain.Outline
+	purpose plain.Purpose
+	// account is the only one allowed. A plan that only looks reads the service in any.
+	account string
+	// unjudgeable says why the evidence that was asked for cannot be read.
+	unjudgeable error
+	// standing holds the findings that decide leaves alone, and objection the first refusal among them.
+	standing  []plain.Finding
+	objection error
+	complete  bool
+
 	want start.Want
 	// past is the service's history as of read.
-	past     *records.Past
-	read     time.Time
+	past *records.Past
+	read time.Time
 	// journal waits for the service's last entries, and gives them.
 	journal      func() []store.Entry
 	fleet        fleet
@@ -40,12 +49,18 @@ type Plan struct {
 	announced    bool
 }
 
-// NewPlan reads the service and checks the order. It writes nothing.
-func NewPlan(ctx context.Context, env Env, order Order) (*Plan, error) {
-	if err := validate(order.Request); err != nil {
-		return nil, err
+// NewPlan reads the service and checks the order. It writes nothing. The plan may have a Refusal.
+func NewPlan(ctx context.Context, env Env, order Order, purpose plain.Purpose) *Plan {
+	p, unfit := &Plan{purpose: purpose, account: order.Account}, validate(order.Request)
+	if p.onlyLooks() {
+		order.Account = ""
 	}
-	p := &Plan{run: newRun(env, order)}
+	order.NoWait = order.NoWait || !p.rollsOut() // so that no traffic is read
+	p.run = newRun(env, order)
+	if p.Release = p.identity; unfit != nil {
+		p.Object("release", unfit)
+		return p
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	var reading sync.WaitGroup
 	var readErr error
@@ -61,28 +76,64 @@ func NewPlan(ctx context.Context, env Env, order Order) (*Plan, error) {
 		p.want.BasedOn = current(p.past)
 		return p.want.BasedOn, nil
 	})
-	if err != nil {
-		return nil, err
+	if requested == nil || purpose != plain.ForDiff {
+		p.Object("task definition", err)
 	}
-	if order.Service != "" { // while the service is being read; the checker keeps the answers
-		p.Checker.Run(ctx, preflight.Subject{Definition: requested.Definition})
+	if p.Refusal != nil && purpose != plain.ForReview {
+		return p
 	}
-	if err := read(); err != nil {
-		return nil, err
+	if requested != nil && order.Service != "" && purpose != plain.ForDiff {
+		p.Checker.Run(ctx, preflight.Subject{Definition: requested.Definition}) // while the service is being read; the answers are kept
 	}
-	p.Release = p.facts("", requested.ARN)
-	if p.Definition = requested.Definition; p.past == nil {
-		return p, nil
+	p.Unread, p.Release = read(), p.identity
+	if requested != nil {
+		p.Requested, p.Definition = requested.ARN, requested.Definition
 	}
-	p.want = p.wantOf(requested)
-	return p, p.decide(ctx)
+	p.proceed(ctx, requested)
+	return p
 }
+
+// proceed goes on from the reads as far as they allow. requested may be nil.
+func (p *Plan) proceed(ctx context.Context, requested *revision.Revision) {
+	if p.purpose == plain.ForReview {
+		p.reviewService(ctx)
+	}
+	switch p.Refusal = cmp.Or(p.Refusal, p.Unread); {
+	case p.Unread != nil || requested == nil:
+		if p.purpose == plain.ForReview && requested != nil {
+			p.Findings = append(p.Findings, Findings(p.check(ctx))...)
+		}
+	case p.past == nil:
+		p.complete = true
+	case p.purpose == plain.ForDiff:
+		p.Previous = previousOf(p.past)
+		p.Unread = p.readBaseline(ctx)
+		p.Refusal, p.complete = p.Unread, p.Unread == nil
+	default:
+		p.want = p.wantOf(requested)
+		err := p.decide(ctx)
+		if p.Object("release", err); err == nil && p.purpose == plain.ForReview {
+			_ = p.readBaseline(ctx) // a release does without it
+		}
+		p.complete = err == nil
+	}
+}
+
+// Complete reports whether the plan has all that the rest of the release needs to be planned, even if it is refused.
+func (p *Plan) Complete() bool { return p.complete }
+
+// Purpose says what the plan was made for.
+func (p *Plan) Purpose() plain.Purpose { return p.purpose }
+
+func (p *Plan) onlyLooks() bool { return p.purpose == plain.ForReview || p.purpose == plain.ForDiff }
+
+func (p *Plan) rollsOut() bool { return p.purpose == plain.ForRelease || p.purpose == plain.ForReview }
 
 // readJournal reads in the background. The same grant covers holds, so the warning about those does for both.
 func (p *Plan) readJournal(ctx context.Context) func() []store.Entry {
 	var entries []store.Entry
 	var reading sync.WaitGroup
-	if p.request.Service != "" {
+	if p.request.Service != "" && p.rollsOut() {
 		service := store.Service{Cluster: p.request.Cluster, Name: p.request.Service}
 		reading.Go(func() { entries, _ = p.Store.Journal(awsapi.Optional(ctx), service, store.RecentEntries) })
 	}
@@ -113,16 +164,17 @@ func (p *Plan) readService(ctx context.Context) error {
 		return awsapi.CheckAccount(aws.ToString(identity.Arn), p.request.Account)
 	}
 	state, err := p.open(ctx)
-	if err != nil {
+	if err != nil && (state == nil || p.purpose != plain.ForReview) {
 		return err
 	}
-	p.read = time.Now()
+	p.read, p.unjudgeable = time.Now(), err
 	p.minimum.FindLeftover(ctx)
 	p.past, err = p.readPast(ctx, state, records.Needed(state))
 	return err
 }
 
-// requested gives what to release. Its ARN is empty if it has yet to be registered.
+// requested gives what to release. Its ARN is empty if it has yet to be registered. An error that comes with a
+// revision refuses that revision.
 func (r *run) requested(ctx context.Context, serving func(context.Context) (string, error)) (*revision.Revision, error) {
 	def, name := r.request.Definition, r.request.Revision
 	var err error
@@ -133,12 +185,12 @@ func (r *run) requested(ctx context.Context, serving func(context.Context) (stri
 		name, err = serving(ctx)
 	}
 	switch {
-	case err != nil:
+	case err != nil && def == nil:
 		return nil, err
 	case def != nil && (aws.ToString(def.Family) == "" || len(def.ContainerDefinitions) == 0):
 		return nil, invalid.Errorf("the definition needs a family and a container")
 	case def != nil:
-		return &revision.Revision{Definition: def}, nil
+		return &revision.Revision{Definition: def}, err
 	}
 	found, err := r.Revisions.Get(ctx, name)
 	switch {
@@ -149,7 +201,7 @@ func (r *run) requested(ctx context.Context, serving func(context.Context) (stri
 	case r.request.Restart:
 		return &revision.Revision{Definition: found.Copy(nil)}, nil
 	}
-	return nil, fmt.Errorf("%s is INACTIVE, so ECS would refuse it; `--base %[1]s` registers a copy", taskdef.Name(found.ARN))
+	return found, fmt.Errorf("%s is INACTIVE, so ECS would refuse it; `--base %[1]s` registers a copy", taskdef.Name(found.ARN))
 }
 
 func (p *Plan) wantOf(requested *revision.Revision) start.Want {
@@ -162,7 +214,8 @@ func (p *Plan) wantOf(requested *revision.Revision) start.Want {
 	return want
 }
 
-// decide works out what Apply will do, and refuses what could not work.
+// decide works out what Apply will do, and sets the Refusal of what could not work. It may be repeated. Its
+// error is that of a read.
 func (p *Plan) decide(ctx context.Context) error {
 	service, err := p.compare(ctx, p.Definition)
 	if err != nil {
@@ -179,19 +232,12 @@ func (p *Plan) decide(ctx context.Context) error {
 	if p.PreviousDefinition = p.Revisions.Definition(p.Previous); p.PreviousDefinition == nil && p.Previous != "" {
 		p.log.warn(taskdef.Name(p.Previous) + " has been deleted, so only AWS's own rollback could restore it")
 	}
+	findings := p.examine(ctx, options)
 	if p.Unchanged {
 		p.Requested, p.Actions = p.Previous, []string{"nothing: " + taskdef.Name(p.Previous) + " is the same, and serves"}
 		return nil
 	}
-	findings := p.Checker.Run(ctx, preflight.Subject{Definition: p.Definition, Service: &preflight.Service{
-		Service: p.service, AppSpec: p.request.AppSpec, Hotswap: p.request.Hotswap,
-		AllHealthy: func(ctx context.Context) bool {
-			return evidence.AllHealthy(ctx, p.Clients, p.past.State, p.Revisions.Definition(p.past.State.Serving))
-		},
-	}})
-	if err := p.refuseImpossible(options, findings); err != nil {
-		return err
-	}
+	p.Protections = p.protections(options)
 	found := start.Outline{InFlight: p.past.InFlight, Resumes: p.Attaches, Previous: p.Previous, Timeout: p.goal(p.request.Policy).Timeout}
 	if p.Requested == "" {
 		found.Family = *p.Definition.Family
@@ -220,27 +266,6 @@ func (p *Plan) compare(ctx context.Context, def *taskdef.Input) (service start.S
 		service.TagMoved = service.Whole && p.images().TagHasMoved(ctx, def, tasks)
 	}
 	return service, nil
-}
-
-func (p *Plan) refuseImpossible(options start.Options, findings []preflight.Finding) error {
-	if refusal := options.Refusal(); refusal != "" {
-		return invalid.Errorf("%s", refusal)
-	}
-	if err := p.controller.Validate(p.service, p.launch(p.Requested)); err != nil {
-		return invalid.Mark(err)
-	}
-	if p.request.Hotswap {
-		if err := hotswap.Check(p.PreviousDefinition, p.Definition); err != nil {
-			return invalid.Mark(err)
-		}
-	}
-	if err := preflight.FirstFailure(findings); err != nil && !p.Attaches {
-		return err
-	}
-	for _, finding := range findings {
-		p.log.warnDegraded(finding.Err, "a missing image, secret or log group shows only when a task starts")
-	}
-	return nil
 }
 
 // startOptions gives the request as plain values. def may be nil.

@@ -23,7 +23,7 @@ type Subject struct {
 	Definition *taskdef.Input
 	Service    *Service
 	Task       *ScheduledTask
-	// Advise adds the checks that can only warn of how things are set up. They are for `check` alone.
+	// Advise adds the checks that can only warn of how things are set up. A release makes none of them.
 	Advise bool
 }
 
@@ -33,6 +33,8 @@ type Service struct {
 	// AppSpec is the user's, as JSON.
 	AppSpec string
 	Hotswap bool
+	// NoRollout means that the definition is only registered or run, so ports and percentages do not matter.
+	NoRollout bool
 	// AllHealthy reports whether all the old tasks are seen to be healthy. It is asked only where that
 	// matters, and may be nil.
 	AllHealthy func(context.Context) bool
@@ -98,7 +100,7 @@ func (c *Checker) Run(ctx context.Context, subject Subject) []Finding {
 	if subject.Task == nil || !subject.Task.Follows {
 		probes = slices.Concat(probes, c.imageProbes(def), c.secretProbes(def), c.managedProbes(def), c.logProbes(def))
 		if subject.Advise {
-			probes = append(probes, c.executionRoleProbe(def, sibling, fargate))
+			probes = append(probes, advice(c.executionRoleProbe(def, sibling, fargate)))
 		}
 	}
 	return run(ctx, probes)

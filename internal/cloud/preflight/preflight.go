@@ -30,14 +30,16 @@ const (
 
 // Finding reads as a sentence: Subject, then Detail.
 type Finding struct {
-	Subject string `json:"subject"`
-	Status  Status `json:"status"`
-	Detail  string `json:"detail"`
+	Subject string
+	Status  Status
+	Detail  string
 	// Err is the AWS error behind an Unknown, if any.
-	Err error `json:"-"`
+	Err error
 
 	// invalid marks a failure that lies in the definition, and not in the account.
 	invalid bool
+	// advice marks a finding that only Subject.Advise asks for.
+	advice bool
 	// alone replaces Subject where no heading names the service.
 	alone string
 	// modified is when a secret was last changed, if its value can change.
@@ -67,11 +69,22 @@ func FirstFailure(findings []Finding) error {
 // Warnings gives the findings that a release reports as it goes ahead.
 func Warnings(findings []Finding) (warnings []string) {
 	for _, finding := range findings {
-		if finding.Status == Warning {
+		if finding.Status == Warning && !finding.advice {
 			warnings = append(warnings, finding.String())
 		}
 	}
 	return warnings
+}
+
+// Excused turns the failures into advice, for a definition that the release leaves where it is.
+func Excused(findings []Finding) []Finding {
+	findings = slices.Clone(findings)
+	for i, finding := range findings {
+		if finding.Status == Failed {
+			findings[i].Status, findings[i].advice = Warning, true
+		}
+	}
+	return findings
 }
 
 func badInput(subject, detail string) Finding {
@@ -102,6 +115,16 @@ func run(ctx context.Context, kinds ...[]probe) []Finding {
 	}
 	group.Wait()
 	return slices.Concat(findings...)
+}
+
+func advice(probes ...probe) probe {
+	return func(ctx context.Context) []Finding {
+		findings := run(ctx, probes)
+		for i := range findings {
+			findings[i].advice = true
+		}
+		return findings
+	}
 }
 
 func known(findings ...Finding) probe {

@@ -51,9 +51,12 @@ func (s *Service) onFargate() bool {
 }
 
 func (c *Checker) serviceProbes(s *Service, def *taskdef.Input, advise bool) []probe {
+	if s.NoRollout {
+		return nil
+	}
 	probes := []probe{known(s.loadBalancer(def)...), known(s.serviceConnect(def)...), s.percentages}
 	if advise {
-		probes = append(probes, known(s.circuitBreaker()...), func(ctx context.Context) []Finding { return c.serviceRevision(ctx, s, def) })
+		probes = append(probes, advice(known(s.circuitBreaker()...), func(ctx context.Context) []Finding { return c.serviceRevision(ctx, s, def) }))
 	}
 	return probes
 }
