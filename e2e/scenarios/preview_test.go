@@ -25,7 +25,7 @@ func TestTheDryRunIsTheWholePicture(t *testing.T) {
 		{Name: "changes, findings, plan and protection", Then: func(w *simtest.World) {
 			w.Cloud.AddRule(sim.ScheduledSpec{Name: "nightly", TaskDefinition: "web:1"})
 			w.Config("schedules: [{rule: nightly}]", "verify: [{shell: smoke}]")
-			w.Deploy("2", "--dry-run", "--no-rollback").Exits(0).WritesNothing().Prints("+ containerDefinitions[app].image: shop/web:2",
+			w.Deploy("2", "--dry-run", "--no-rollback", "--output", "text").Exits(0).WritesNothing().Prints("+ containerDefinitions[app].image: shop/web:2",
 				"rule nightly: 1 change from web:1", "log group /ecs/web exists", "circuit breaker is off", "register a revision",
 				"Protected by:\n  tasks:", "  verify:", "Not protected by:", "revert: --no-rollback")
 			w.Deploy("2", "--dry-run", "--output", "json").Exits(0).Has("services.0.findings.0.status", "ok").
@@ -33,7 +33,7 @@ func TestTheDryRunIsTheWholePicture(t *testing.T) {
 			w.Run("check" + previewed).Exits(0).Prints("Protected by:\n  tasks:")
 		}},
 		{Name: "nothing protects a release that is not waited for", Then: func(w *simtest.World) {
-			w.Deploy("2", "--dry-run", "--no-wait").Exits(0).Prints("Not protected by:").NeverSays("Protected by:")
+			w.Deploy("2", "--dry-run", "--no-wait").Exits(0).Has("services.0.protections.0.protects", false).Has("services.0.protections.1", nil)
 		}},
 		{Name: "one refusal hides no other", Then: func(w *simtest.World) {
 			w.Run("hold --reason INC-7").Exits(0)
@@ -41,7 +41,7 @@ func TestTheDryRunIsTheWholePicture(t *testing.T) {
 			addTags(w, 50)
 			w.Config("schedules: [{rule: nonesuch}]", "before: [{task: {command: [migrate], container: absent}}]")
 			refused := w.Run("deploy" + previewed + " --alarm gone").WritesNothing().Code
-			for line, code := range map[string]int{"check": 1, "check --output markdown": 1, "deploy --dry-run": refused, "deploy --dry-run --output markdown": refused} {
+			for line, code := range map[string]int{"check --output text": 2, "check --output markdown": 2, "deploy --dry-run --output text": refused, "deploy --dry-run --output markdown": refused} {
 				w.Run(line+previewed+" --alarm gone").Exits(code).WritesNothing().
 					Prints("INC-7", "log group /ecs/web does not exist", "tags", "rule nonesuch", "absent", "gone")
 			}
@@ -58,7 +58,7 @@ func TestTheDryRunIsTheWholePicture(t *testing.T) {
 			w.Config("skip_unchanged: true")
 			w.Deploy("2").Released("2")
 			w.Cloud.DeleteLogGroup("/ecs/web")
-			w.Run("check" + previewed).Exits(0).Prints("log group /ecs/web does not exist")
+			w.Run("check --output text" + previewed).Exits(0).Prints("log group /ecs/web does not exist")
 			w.Deploy("2").Exits(0)
 		}},
 		{Name: "a template's warning reaches the JSON", Then: func(w *simtest.World) {
@@ -80,10 +80,10 @@ func TestTheDryRunIsTheWholePicture(t *testing.T) {
 func TestMarkdownIsFitForAPullRequest(t *testing.T) {
 	simtest.Play(t, simtest.On(simtest.Rolling), []simtest.Scenario{
 		{Name: "no value, and text stays in code", Then: func(w *simtest.World) {
-			w.AddToApp(`"environment": [{"name": "` + "```@team<b>" + `", "value": "good-morning"}]`)
+			w.AddToApp(`"environment": [{"name": "` + "```@team <i" + `", "value": "good-morning"}]`)
 			for _, line := range []string{"diff", "deploy --dry-run"} {
 				out := w.Run(line + previewed + " --output markdown").Exits(0).WritesNothing().Stdout
-				w.Holds(out, "### ecsdeploy ", "````text\n", "+```@team<b>", "shop/web:1 -> shop/web:2")
+				w.Holds(out, "### ecsdeploy ", "````text\n", "+```@team <i", "shop/web:1 -> shop/web:2")
 				w.Lacks(out, "good-morning")
 			}
 		}},
@@ -91,7 +91,6 @@ func TestMarkdownIsFitForAPullRequest(t *testing.T) {
 			for _, line := range []string{"deploy" + previewed, "diff --show-values" + previewed, "status", "rollback --dry-run"} {
 				w.Run(line + " --output markdown").Exits(2).WritesNothing()
 			}
-			w.Run("ECSDEPLOY_OUTPUT=markdown diff" + previewed).Exits(2).Says("only as a flag")
 		}},
 	})
 }
@@ -102,7 +101,7 @@ func TestRegisterAndRunAreNoRollout(t *testing.T) {
 			withNoRoom(w)
 			w.Spec.ServiceConnectPort = "http"
 		}, Then: func(w *simtest.World) {
-			for _, line := range []string{"register" + previewed, "run" + previewed + " -- echo hi"} {
+			for _, line := range []string{"register" + previewed, "run" + previewed + " --cluster shop --service web -- echo hi"} {
 				e := w.Run(line).Exits(0)
 				w.Expect(len(e.CallsTo("GetMetricData"))+len(e.CallsTo("DescribeTargetGroups")) == 0, "%s read the traffic", line)
 			}

@@ -97,6 +97,14 @@ func TestASensitiveValueIsHiddenWhenNothingIsRendered(t *testing.T) {
 	})
 }
 
+func TestMarkdownIsOnlyAFlag(t *testing.T) {
+	inAccount(t, func(w *simtest.World) {
+		w.Holds(w.Run("ECSDEPLOY_OUTPUT=markdown diff --base current"+onWeb).Exits(2).Stderr, "only as a flag")
+		w.File("ecsdeploy.yaml", "output: markdown")
+		w.Holds(w.Run("diff --base current"+onWeb).Exits(2).Stderr, "ecsdeploy.yaml:1")
+	})
+}
+
 func TestDiffOfSeveralServices(t *testing.T) {
 	inAccount(t, func(w *simtest.World) {
 		w.Cloud.AddService(sim.ServiceSpec{Name: "web"})

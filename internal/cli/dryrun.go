@@ -80,7 +80,7 @@ func dryRunDeploy(ctx context.Context, r *releaser) error {
 		in.log.Close()
 		return cmp.Or[error](result.printMarkdown(p), exitCodeOf(refusal.Outcome))
 	}
-	if !in.wantsJSON() && p.unrendered() == nil {
+	if !in.wantsJSON() {
 		_ = in.write(result.text(p)) // the exit code is the refusal's
 	}
 	return in.finish(refusal)
@@ -130,8 +130,8 @@ func (d dryRun) text(p *preview) string {
 	}
 	for i, s := range d.Services {
 		prose(func(w io.Writer) {
-			if i < len(p.plan.Services) && p.plan.Services[i].Unread != nil {
-				fmt.Fprintf(w, "%s/%s could not be read\n", s.Cluster, s.Service)
+			if p.plan.Refusal != nil && p.plan.Services[i].Baseline == "" {
+				fmt.Fprintf(w, "%s/%s could not be planned\n", s.Cluster, s.Service)
 			} else {
 				fmt.Fprintf(w, "%s/%s serves %s\n", s.Cluster, s.Service, cmp.Or(taskdef.Name(s.Serving), "nothing yet"))
 			}

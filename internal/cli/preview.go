@@ -16,7 +16,6 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 	"github.com/ecsdeploy/ecsdeploy/internal/report"
-	"github.com/ecsdeploy/ecsdeploy/render"
 )
 
 // previewOutputFlag is the --output of diff, check and deploy.
@@ -91,7 +90,7 @@ func (p *preview) warnOfUnnamed(ctx context.Context, set deploy.Set) {
 	}
 }
 
-// unrendered gives the errors of the definitions that could not be had, each with its file and line.
+// unrendered gives the errors of the services' and the steps' definitions that are unusable, each with its file and line.
 func (p *preview) unrendered() error {
 	var errs []error
 	for _, plan := range p.plan.Services {
@@ -99,10 +98,7 @@ func (p *preview) unrendered() error {
 			errs = append(errs, plan.Refusal)
 		}
 	}
-	if _, bad := errors.AsType[*render.Error](p.badStep); bad {
-		errs = append(errs, p.badStep)
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, p.badStep)...)
 }
 
 // entries gives the scheduled tasks with a rule's targets as one, since those share their definition.
