@@ -30,7 +30,7 @@ func TestTheDryRunIsTheWholePicture(t *testing.T) {
 				"Protected by:\n  tasks:", "  verify:", "Not protected by:", "revert: --no-rollback")
 			w.Deploy("2", "--dry-run", "--output", "json").Exits(0).Has("services.0.findings.0.status", "ok").
 				Has("services.0.protections.0.protects", true).Has("schedules.0.changes.0.to", "shop/web:2")
-			w.Run("check" + previewed).Exits(0).Prints("Protected by:\n  tasks:")
+			w.Run("check --output text" + previewed).Exits(0).Prints("Protected by:\n  tasks:")
 		}},
 		{Name: "nothing protects a release that is not waited for", Then: func(w *simtest.World) {
 			w.Deploy("2", "--dry-run", "--no-wait").Exits(0).Has("services.0.protections.0.protects", false).Has("services.0.protections.1", nil)

@@ -76,7 +76,7 @@ func dryRunDeploy(ctx context.Context, r *releaser) error {
 	refusal := step.Result{SetResult: *p.plan.Refusal, Steps: []step.Record{}}
 	if in.log.KeepNames(result); wantsMarkdown(in) { // which is all that standard output may hold
 		in.tellGitHub(withWarnings(in, refusal))
-		in.logRefusal(refusal)
+		logRefusal(in.log, refusal)
 		in.log.Close()
 		return cmp.Or[error](result.printMarkdown(p), exitCodeOf(refusal.Outcome))
 	}
