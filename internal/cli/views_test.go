@@ -146,3 +146,26 @@ func TestStatusNamesADeadContainer(t *testing.T) {
 		w.Holds(squeezed(w.Run("status"+onWeb).Exits(0).OnlyReads().Stdout), "dead container mailer exited with code 1 in 2 of 2 tasks")
 	})
 }
+
+func TestReplayAgreesWithWhatDeployDid(t *testing.T) {
+	onEachController(t, func(w *simtest.World, spec sim.ServiceSpec) {
+		w.AddWeb(spec, nil)
+		w.Web.SetLoad(sim.Busy)
+		w.Release("2")
+		w.Deploy("3-errors").RevertedTo("2")
+		w.Deploy("4").Released("4")
+		w.Run("rollback").Released("2")
+		var got []string
+		for _, release := range simtest.Decode[struct {
+			Services []struct {
+				Releases []struct {
+					Kind, AppImage string
+					Checks         []struct{ Status string }
+				}
+			}
+		}](w.Run("history --replay").Exits(0)).Services[0].Releases {
+			got = append(got, release.Kind+" "+release.AppImage+" "+release.Checks[0].Status)
+		}
+		w.Holds(strings.Join(got, "\n"), "rollback shop/web:2 not-judged", "release shop/web:4 passed", "release shop/web:3-errors failed", "release shop/web:2 passed")
+	})
+}
