@@ -61,6 +61,12 @@ func TestSchedulesEndOnWhatServes(t *testing.T) {
 		}
 	}
 	simtest.Play(t, simtest.On(simtest.Rolling), append(scenarios, []simtest.Scenario{
+		{Name: "the record cannot be written", Then: func(w *simtest.World) {
+			s := withSchedules(w, "web:1")
+			w.Cloud.Inject(sim.Fault{Kind: sim.ServerError, Op: "TagResource"})
+			w.Deploy("2").Released("2").Says("cannot hold ecsdeploy's tags")
+			s.run("web:2 cleanup:2")
+		}},
 		{Name: "Terraform unpins one during a release that fails", Then: func(w *simtest.World) {
 			s := withSchedules(w, "web:1", "verify: [{shell: fail}]")
 			w.DuringSteps(func(string) { s.nightly.Point("web") })

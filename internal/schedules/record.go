@@ -18,7 +18,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// errUntagged matches the error of a record that cannot be kept on that revision at all.
+// errUntagged matches the error of a record that cannot be written, which fails no release.
 var errUntagged = errors.New("cannot hold ecsdeploy's tags")
 
 // Record notes on a service's revision where its tasks come from and go to. It comes before the
@@ -94,16 +94,17 @@ func (w mover) record(ctx context.Context, service string, holder *revision.Revi
 		return nil
 	}
 	written, err := tags.ForSchedules(holder.Definition, name, service, record)
-	if err == nil {
-		_, err = w.Clients.ECS().TagResource(ctx, &ecs.TagResourceInput{ResourceArn: &holder.ARN, Tags: append(written, more...)})
-	}
-	switch {
-	case awsapi.IsDenied(err):
-		return fmt.Errorf("%s %w: ecs:TagResource is denied", name, errUntagged)
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("recording the scheduled tasks on %s: %w", name, err)
 	}
-	return nil
+	_, err = w.Clients.ECS().TagResource(ctx, &ecs.TagResourceInput{ResourceArn: &holder.ARN, Tags: append(written, more...)})
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case awsapi.IsDenied(err):
+		return fmt.Errorf("%s %w: ecs:TagResource is denied", name, errUntagged)
+	}
+	return fmt.Errorf("%s %w: %s", name, errUntagged, awsapi.Explain(err))
 }
 
 // describeNew allows for a revision that was registered a moment ago, and cannot be read yet.
