@@ -7,8 +7,8 @@ import (
 
 // This text stands on users' deployments, so every later version must read it.
 func TestVersion1DescriptionsStayReadable(t *testing.T) {
-	const stored = "ecsdeploy/1 run=ABCDEFGHIJKL revision=web:9 previous=web:8 restores=web:7 commit=0a1b build=https://ci.example/1?a=b"
-	for key, want := range map[string]string{"run": "ABCDEFGHIJKL", "revision": "web:9", "previous": "web:8", "restores": "web:7", "build": "https://ci.example/1?a=b"} {
+	const stored = "ecsdeploy/1 run=ABCDEFGHIJKL revision=web:9 previous=web:8 restores=web:7 unproven=d-1 commit=0a1b build=https://ci.example/1?a=b"
+	for key, want := range map[string]string{"run": "ABCDEFGHIJKL", "revision": "web:9", "previous": "web:8", "restores": "web:7", "unproven": "d-1", "build": "https://ci.example/1?a=b"} {
 		if got := described(stored, key); got != want {
 			t.Errorf("%s = %q, want %q", key, got, want)
 		}

@@ -28,6 +28,7 @@ func TestTheStoredFormatsStillOpen(t *testing.T) {
 		for value, want := range map[string]*Hold{
 			`{"held":true,"by":"arn","since":"2030-01-02T03:04:00Z","until":"2030-01-02T03:04:00Z","reason":"r","later":1}`: {By: "arn", Since: day, Until: day, Reason: "r"},
 			`{"held":true,"since":"1999-01-01T00:00:00Z","until":"1999-01-02T00:00:00Z"}`:                                   nil,
+			`{"held":true,"by":"arn","person":"octocat","since":"2030-01-02T03:04:00Z","rollback":true}`:                    {By: "arn", Person: "octocat", Since: day, Rollback: true},
 			`{"held":false,"by":"arn","since":"2030-01-02T03:04:00Z"}`:                                                      nil,
 		} {
 			cloud.PutParameter("/ecsdeploy/shop/web/hold", value)
@@ -48,6 +49,22 @@ func TestTheStoredFormatsStillOpen(t *testing.T) {
 		}}
 		if got, err := s.Journal(t.Context(), web, 10); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("the journal is %v, %v", got, err)
+		}
+	})
+}
+
+func TestAStoredJournalOfAClusterStillOpens(t *testing.T) {
+	withStore(t, func(t *testing.T, cloud *sim.Sim, s *Store) {
+		cloud.PutParameter("/ecsdeploy/shop/journal", `{"time":"2030-01-02T03:04:00Z","command":"rollback","outcome":"","by":"arn","person":"octocat","reason":"r",
+			"parts":["api unchanged - - - - -","web released d-1 web:1 web:2 f c"]}`)
+		shared := Entry{Time: time.Date(2030, 1, 2, 3, 4, 0, 0, time.UTC), Command: "rollback", By: "arn", Person: "octocat", Reason: "r"}
+		ofAPI, ofWeb := shared, shared
+		ofAPI.Outcome = "unchanged"
+		ofWeb.Outcome, ofWeb.Deployment, ofWeb.Revision, ofWeb.Undid = "released", "d-1", "web:1", &Undone{"web:2", "f", "c"}
+		for name, want := range map[string][]Entry{"api": {ofAPI}, "web": {ofWeb}, "worker": nil} {
+			if got, err := s.Journal(t.Context(), Service{"shop", name}, 10); err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("the journal of %s is %v, %v", name, got, err)
+			}
 		}
 	})
 }

@@ -32,6 +32,16 @@ func TestTheStoredRecordOfSchedules(t *testing.T) {
 	}
 }
 
+func TestTheStoredListOfUnjudgedTasks(t *testing.T) {
+	def := &definition{Family: aws.String("cleanup")}
+	Stamp(def, New("ecsdeploy:scheduled:unjudged", "fefa 150d"))
+	for task, want := range map[string]bool{"rule:jobs/nightly@task": true, "schedule:cleanup": true, "schedule:report": false} {
+		if HasUnjudged(def, task) != want {
+			t.Errorf("%s is listed: %t", task, !want)
+		}
+	}
+}
+
 func TestALongRecordTakesSeveralTags(t *testing.T) {
 	def := &definition{Family: aws.String("web")}
 	for _, tasks := range []int{100, 2, 500} {
