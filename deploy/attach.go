@@ -103,7 +103,9 @@ func (d *Deployer) AbortSet(ctx context.Context, set Set, options AbortOptions) 
 	return r.run(ctx, func(ctx context.Context) error {
 		unfinished := make([]string, len(r.members))
 		r.each(func(m *member) error {
-			unfinished[m.place] = m.attachment.Unfinished(ctx, build)
+			if unfinished[m.place] = m.attachment.Unfinished(ctx, build); unfinished[m.place] == "" && len(r.members) > 1 {
+				unfinished[m.place] = m.attachment.Awaited(ctx, build)
+			}
 			return nil
 		})
 		r.goBack(ctx, func(m *member) Result {

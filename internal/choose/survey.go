@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
@@ -15,7 +13,6 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
-	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
 // Survey holds the histories of the named services, and then of those that may have been released with them.
@@ -181,20 +178,14 @@ func (s *Service) fullName() string { return memberOf(s.Target).Name("") }
 // readNewest reads the newest revision of the service's family. A release may have registered it, and stopped there.
 func (s *Service) readNewest(ctx context.Context) {
 	if s.Serving != "" {
-		s.newest, _ = s.Reader.Revisions.Get(awsapi.Optional(ctx), taskdef.Family(s.Serving)) // unread, it tells of no release
+		s.newest = s.Reader.Newest(ctx, s.Past)
 	}
 }
 
 func (s *Service) releases() release.Service {
 	facts := s.facts
 	facts.Name, facts.Named = s.fullName(), !s.Added
-	if s.newest == nil || slices.ContainsFunc(s.Past.Entries, func(e history.Entry) bool { return e.Revision == s.newest.ARN }) {
-		return facts
-	}
-	// Services may share a family, and only the tags tell for which a revision is meant.
-	def := s.newest.Definition
-	_, isOwn := tags.RegisteredFor(def, aws.ToString(s.Past.State.Service.ServiceArn))
-	if isOwn && tags.Get(def, tags.CopyOf) == "" && taskdef.Fingerprint(def) != s.Past.Serving().Latest.Fingerprint {
+	if s.Past.Awaits(s.newest) {
 		facts.Pending = s.partOf(entryOf(s.newest))
 	}
 	return facts

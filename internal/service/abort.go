@@ -27,6 +27,19 @@ func (a *Attachment) Unfinished(ctx context.Context, build string) string {
 	return ""
 }
 
+// Awaited gives the id of a release that has yet to start on this service, as when its job was killed between two
+// services. Without a build to go by, only a release of the last hour counts.
+func (a *Attachment) Awaited(ctx context.Context, build string) string {
+	if a.refusal != nil {
+		return ""
+	}
+	newest := a.records().Newest(ctx, a.past)
+	if !a.past.Awaits(newest) || (build == "" && !a.past.IsRecent(newest.Registered)) {
+		return ""
+	}
+	return tags.Get(newest.Definition, tags.Release)
+}
+
 // Abort undoes a release that has not passed, as one of the unfinished has not. With a build, it undoes only
 // one that this build started. It is Released once the revision that served before does so again.
 func (a *Attachment) Abort(ctx context.Context, build string, unfinished []string) plain.Result {

@@ -154,5 +154,10 @@ func (a *Attachment) followRevert(ctx context.Context, as role) plain.Result {
 	facts := a.facts(inFlight.Revision, a.subject.Revision)
 	facts.DeploymentID = inFlight.ID
 	why := explanation{headline: "deployment " + inFlight.ID + " undoes the release"}
-	return a.run.report(facts, x.seen).reverted(why, end, a.explainEnd(ctx, end, x.seen))
+	report := a.run.report(facts, x.seen)
+	result := report.reverted(why, end, a.explainEnd(ctx, end, x.seen))
+	if a.bystander && result.Outcome == plain.Reverted {
+		return report.unchanged(result.Serving, "deployment "+inFlight.ID+" undoes an earlier release")
+	}
+	return result
 }

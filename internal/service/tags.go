@@ -24,8 +24,9 @@ const lossIfKilled = "if this job is killed, a later run may take its release fo
 
 // startTags gives the tags for a further deployment of a revision: its own, and those of the one that it
 // replaces. ECS records such a deployment just as it does a rollback, and the revision says nothing of the
-// checks that are still to come, or of the build that started it.
-func (p *Plan) startTags(previous, unjudged, successor string) (own, replaced []types.Tag) {
+// checks that are still to come, or of the build that started it. The deployment is called asOwn in its own
+// revision's tags, and asSuccessor in the other's.
+func (p *Plan) startTags(previous, asOwn, asSuccessor string) (own, replaced []types.Tag) {
 	service, def := p.serviceARN(), p.Revisions.Definition(p.Requested)
 	if def == nil || p.registration != nil {
 		return nil, nil
@@ -38,10 +39,14 @@ func (p *Plan) startTags(previous, unjudged, successor string) (own, replaced []
 		return own, nil
 	}
 	if p.want.Checks && (previous != p.Requested || !p.tagsOf(p.Requested).Tracked || p.tagsOf(p.Requested).Starting()) {
-		own = append(own, tags.New(tags.Unjudged(service), unjudged))
+		own = append(own, tags.New(tags.Unjudged(service), asOwn))
 	}
-	if previous != p.Requested && p.startOptions(nil).NeedsSuccessorTag() {
-		replaced = append(replaced, tags.New(tags.Successor(service), successor))
+	switch {
+	case previous == p.Requested || !p.startOptions(nil).NeedsSuccessorTag():
+	case p.tagsOf(p.Requested).Sealed && !p.tagsOf(previous).Sealed:
+		own = append(own, tags.New(tags.Successor(service), asOwn))
+	default:
+		replaced = append(replaced, tags.New(tags.Successor(service), asSuccessor))
 	}
 	return own, replaced
 }

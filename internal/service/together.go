@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -44,6 +45,9 @@ func Join(ctx context.Context, plans []*Plan, stages []int) error {
 	slices.SortFunc(all, func(a, b tags.Member) int { return strings.Compare(a.Name(""), b.Name("")) })
 	set := fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(contents, "\n"))))
 
+	if slices.Contains(start.Doubts(set, members), history.DoubtSet) {
+		addEarlier(ctx, plans, members)
+	}
 	var deciding errgroup.Group
 	var resumed string
 	for i, doubt := range start.Doubts(set, members) {
@@ -63,6 +67,17 @@ func Join(ctx context.Context, plans []*Plan, stages []int) error {
 		p.ReleaseID = cmp.Or(resumed, plans[0].ReleaseID)
 	}
 	return err
+}
+
+// addEarlier reads what tells a member that a release never reached from one that has gone back from it.
+func addEarlier(ctx context.Context, plans []*Plan, members []start.Member) {
+	var reads sync.WaitGroup
+	for i, p := range plans {
+		if !members[i].Repeats && !p.Attaches {
+			reads.Go(func() { members[i].Earlier = p.withRecords(ctx, p.past).Entries })
+		}
+	}
+	reads.Wait()
 }
 
 func (p *Plan) member() start.Member {

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
@@ -76,7 +77,8 @@ func TagsOf(def *taskdef.Input, serviceARN string) history.Tags {
 	return history.Tags{
 		Sealed: all != nil, Copy: all[tags.CopyOf] != "", Tracked: hasPrevious || hasOwn || all[tags.Set] != "",
 		Previous: all[tags.Previous(serviceARN)], Unjudged: unjudged, Failed: all[tags.Failed(serviceARN)],
-		Successor: all[tags.Successor(serviceARN)], Release: all[tags.Release], Set: all[tags.Set], Commit: all[tags.Commit],
+		Successor: all[tags.Successor(serviceARN)], Idle: all[tags.Idle(serviceARN)] != "",
+		Release: all[tags.Release], Set: all[tags.Set], Commit: all[tags.Commit],
 	}
 }
 
@@ -139,4 +141,26 @@ func (r Reader) newerThan(ctx context.Context, past *Past, arn string) (newer []
 		newer = append(newer, history.Entry{Record: history.Record{Revision: revision.ARN(arn, revision.Name(family, n))}})
 	}
 	return newer, last > number+All, r.describe(ctx, past, newer)
+}
+
+// Newest reads the newest revision of the family that serves, or gives nil.
+func (r Reader) Newest(ctx context.Context, past *Past) *revision.Revision {
+	if past.ServingRevision() == "" {
+		return nil
+	}
+	newest, _ := r.Revisions.Get(awsapi.Optional(ctx), taskdef.Family(past.ServingRevision())) // unread, it tells of no release
+	return newest
+}
+
+// Awaits reports whether a release has registered this revision as a change for the service, and has not deployed it.
+func (p *Past) Awaits(newest *revision.Revision) bool {
+	// Where AWS has answered, a deployment that only a tag tells of may never have begun.
+	deployed := func(e history.Entry) bool { return e.Revision == newest.ARN && (!e.FromTag || p.Incomplete != nil) }
+	if newest == nil || slices.ContainsFunc(p.Entries, deployed) {
+		return false
+	}
+	// Services may share a family, and only the tags tell for which a revision is meant.
+	def := newest.Definition
+	_, isOwn := tags.RegisteredFor(def, p.serviceARN())
+	return isOwn && tags.Get(def, tags.CopyOf) == "" && taskdef.Fingerprint(def) != p.Serving().Latest.Fingerprint
 }

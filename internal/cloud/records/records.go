@@ -22,7 +22,7 @@ import (
 const (
 	// None takes the history from the service and tags alone, at no cost in time.
 	None = 0
-	// Recent is enough to tell a revert from a release, and to find the release before.
+	// Recent is enough to find the release before. Where it cannot tell a revert from a release, All are read.
 	Recent = 10
 	// All keeps the reads within one burst of AWS's rate limits.
 	All = 40
@@ -86,7 +86,9 @@ func (r Reader) Read(ctx context.Context, state *controller.ServiceState, depth 
 	if err == nil && depth > None {
 		err = r.addByTag(ctx, past)
 	}
-	past.History = past.Annotated()
+	if past.History = past.Annotated(); err == nil && depth == Recent && len(records) >= Recent && past.MayReturn() {
+		return r.Read(ctx, past.State, All, expected)
+	}
 	return past, err
 }
 

@@ -74,8 +74,11 @@ type Tags struct {
 	Unjudged string
 	// Failed is the id of a deployment that failed after AWS had called it a success.
 	Failed string
-	// Successor is the id of a deployment that replaced the revision with an older one on purpose.
+	// Successor is the id of a deployment that replaced the revision with an older one on purpose. Where the replaced
+	// revision is another tool's, the one that was deployed has this tag instead.
 	Successor string
+	// Idle means that the service wanted no task when the revision was registered.
+	Idle bool
 	// Release is shared by revisions that were released together, and Set is a hash of all their content.
 	Release, Set string
 	Commit       string

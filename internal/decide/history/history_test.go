@@ -61,8 +61,11 @@ func (h *History) apply(word string) {
 		"unproven":  func() { e.Unproven = value },
 		"digest":    func() { e.Digests = map[string]string{"app": value} },
 		"idle":      func() { e.Unresolved, e.Resolves = true, true },
+		"resolved":  func() { e.Digests, e.Resolves = map[string]string{"app": "x"}, true },
 		"unpinned":  func() { e.Unresolved = true },
 		"zero":      func() { h.ScaledToZero = true },
+		"atzero":    func() { e.Tags.Idle = true },
+		"starting":  func() { e.Tags.Successor = After(e.Time.Add(-time.Minute)) },
 		"traffic":   func() { e.Ending, e.HadTraffic = Overtaken, true },
 		"expired":   func() { h.Unrecorded = true },
 		"deleted":   func() { e.Content = Content{} },
@@ -179,6 +182,14 @@ func TestRollback(t *testing.T) {
 		{history: "A1 B2 C3 A1 C3", want: "B2", again: "B2"},
 		{history: "A1 B2 C3 A1 C4,after=A1", want: "A1", again: "A1"},
 		{history: "A1 B2 C3 A1,restores C3", want: "A1", again: "A1"},
+		{history: "A1 B2 C3 A1 C3,successor=d4", want: "A1", again: "A1"},
+		{history: "A1 B2 C3 A1 C3,starting", want: "A1", again: "A1"},
+		{history: "A1 B2 C3 A1 C3,successor=d9", want: "B2", again: "B2"},
+		{history: "A1 B2,atzero C3,atzero", want: "A1", again: "A1", says: "B2 never ran a task"},
+		{history: "A1 B2,atzero C3", want: "B2", again: "B2"},
+		{history: "A1 B2,atzero,resolved C3,atzero", want: "B2", again: "B2"},
+		{history: "A1,digest=x B2,idle C3,rolling", want: "A1", again: "A1"},
+		{history: "A1,idle B2,idle C3,rolling,zero", want: "B2", again: "B2"},
 		{history: "A1,digest=x B2,idle C3", want: "A1", again: "A1", says: "B2 never ran a task"},
 		{history: "A1,digest=x B2,idle B2,digest=y C3", want: "B2", again: "B2"},
 		{history: "A1,digest=x B2,unpinned C3", want: "B2", again: "B2"},
@@ -228,6 +239,58 @@ func TestReverting(t *testing.T) {
 		"A1 B2,overtaken A1,rolling":    true,
 	} {
 		if got := parse(history).Reverting(); got != want {
+			t.Errorf("%s: got %t", history, got)
+		}
+	}
+}
+
+func TestAReleaseThatStoodForADayMayHaveRun(t *testing.T) {
+	h := parse("A1 B2,atzero C3,atzero")
+	h.Entries[2].Time = h.Entries[1].Time.Add(provenAfter)
+	if got := revisionOf(h.Annotated().Rollback(false, false).Target); got != "B2" {
+		t.Errorf("got %s", got)
+	}
+}
+
+// These values stand on users' revisions, so every later version must read them.
+func TestTheStoredValuesOfTags(t *testing.T) {
+	const before, since = "after 2026-03-01T12:19:30.5Z", "after 2026-03-01T12:21:00Z"
+	for _, c := range []struct {
+		// own and replaced are the tags of A1, deployed again at 12:20 as d2, and of B2.
+		own, replaced     Tags
+		unjudged, forward bool
+	}{
+		{},
+		{own: Tags{Unjudged: "yes"}, unjudged: true},
+		{own: Tags{Unjudged: "promote"}, unjudged: true},
+		{own: Tags{Unjudged: "d2"}, unjudged: true},
+		{own: Tags{Unjudged: before}, unjudged: true},
+		{own: Tags{Unjudged: since}},
+		{replaced: Tags{Successor: "d2"}, forward: true},
+		{replaced: Tags{Successor: "to A1"}, forward: true},
+		{replaced: Tags{Successor: "to C3"}},
+		{own: Tags{Successor: "d2"}, forward: true},
+		{own: Tags{Successor: before}, forward: true},
+		{own: Tags{Successor: since}},
+	} {
+		h := parse("A1 B2 A1")
+		h.Entries[1].Tags, h.Entries[2].Tags = c.replaced, c.own
+		if got := h.Annotated().Entries[2]; (got.Judgement == Unjudged) != c.unjudged || got.Forward != c.forward {
+			t.Errorf("%+v: judgement %d, forward %t", c, got.Judgement, got.Forward)
+		}
+	}
+}
+
+func TestMayReturn(t *testing.T) {
+	for history, want := range map[string]bool{
+		"":                     false,
+		"A1 B2":                false,
+		"A1 B2 A1":             false,
+		"B2,newest A1":         true,
+		"B2,newest A1,forward": false,
+		"B2 A3,copy=A1":        true,
+	} {
+		if got := parse(history).MayReturn(); got != want {
 			t.Errorf("%s: got %t", history, got)
 		}
 	}

@@ -99,8 +99,11 @@ func (h History) Serving() *Release { return h.settled().Replay().Serving() }
 // JustFinished reports whether the serving release is so recent that its job may have ended only now.
 func (h History) JustFinished() bool {
 	serving := h.Serving()
-	return serving != nil && h.Now.Sub(cmp.Or(serving.Latest.Ended, serving.Latest.Time)) < time.Hour
+	return serving != nil && h.IsRecent(cmp.Or(serving.Latest.Ended, serving.Latest.Time))
 }
+
+// IsRecent reports whether a job that did something at this time may have ended only now.
+func (h History) IsRecent(t time.Time) bool { return h.Now.Sub(t) < time.Hour }
 
 func (h History) runsInFlight() bool {
 	return h.InFlight.Advancing() && h.InFlight.Running > 0 && h.Heading() != nil
@@ -113,6 +116,14 @@ func (h History) Reverting() bool {
 	}
 	revert := h.Replay().Revert
 	return h.InFlight.Reverting || h.InFlight.Restores != "" || (revert != nil && revert.ID == h.InFlight.ID)
+}
+
+// MayReturn reports whether the newest deployment may count as a new release only for want of older records:
+// it is of a copy, or of a revision that newer ones have followed.
+func (h History) MayReturn() bool {
+	last := h.Replay().Attempt
+	return last != nil && last == &h.Entries[len(h.Entries)-1] && !last.Forward && last.Readable() && (last.Tags.Copy ||
+		slices.ContainsFunc(h.Entries, func(e Entry) bool { return e.Registered.After(last.Registered) }))
 }
 
 // Warning says what is known against a release that serves or is gone back to, or gives "".

@@ -122,9 +122,9 @@ func (s Standing) pickInRollback(f *rollout.InFlight, at int, again bool) Pick {
 	return pick
 }
 
-// atOrBelow passes over a release that is not good, unless no good one is left to go to.
+// atOrBelow passes over a release that is not good or never ran, unless no better one is left to go to.
 func (s Standing) atOrBelow(at int, evidence string) Pick {
-	if pick := s.below(at); !s.Stack[at].Good() && pick.Target != nil {
+	if pick := s.below(at); s.Under(at+1) != at && pick.Target != nil {
 		return pick
 	}
 	return Readable(s.Stack[at].Latest, evidence)

@@ -14,8 +14,13 @@ const (
 	toPrefix    = "to "
 )
 
-// After is a Tags.Unjudged for the deployments that begin after this time on AWS's clock.
+// After is a Tags.Unjudged or Tags.Successor for what is deployed after this time on AWS's clock.
 func After(t time.Time) string { return afterPrefix + t.UTC().Format(time.RFC3339Nano) }
+
+func timeOf(after string) (time.Time, bool) {
+	t, err := time.Parse(time.RFC3339Nano, strings.TrimPrefix(after, afterPrefix))
+	return t, err == nil
+}
 
 // To is a Tags.Successor for the next deployment, if that is of this family:N.
 func To(revision string) string { return toPrefix + revision }
@@ -28,10 +33,18 @@ func (t Tags) namesSuccessor(e *Entry) bool {
 	return (e.ID != "" && t.Successor == e.ID) || t.Successor == To(rollout.Name(e.Revision))
 }
 
+// namesItselfSuccessor is namesSuccessor for a deployment that replaced a revision which we may not tag.
+func (e *Entry) namesItselfSuccessor(serving Entry) bool {
+	if since, ok := timeOf(e.Tags.Successor); ok {
+		return !e.Time.Before(since) && !serving.Time.After(since) && e.Revision != serving.Revision
+	}
+	return e.ID != "" && e.Tags.Successor == e.ID
+}
+
 // awaitsJudgement reports whether the deployment at this place is one that its revision's Unjudged speaks of.
 func (h History) awaitsJudgement(i int) bool {
 	entry := h.Entries[i]
-	if since, err := time.Parse(time.RFC3339Nano, strings.TrimPrefix(entry.Tags.Unjudged, afterPrefix)); err == nil {
+	if since, ok := timeOf(entry.Tags.Unjudged); ok {
 		return entry.Time.After(since) || (i > 0 && i == len(h.Entries)-1 && !entry.Time.Before(since))
 	}
 	return entry.Tags.Unjudged != "" && h.index(entry.Tags.Unjudged) <= i

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
@@ -31,7 +32,8 @@ func (h History) Annotated() History {
 	for i := range h.Entries {
 		entry := &h.Entries[i]
 		entry.Forward = entry.Forward || entry.replacesOnPurpose(serving)
-		entry.Judgement, entry.Idle = h.judgementOf(i), telling && entry.Unresolved && entry.Resolves
+		ran := entry.Resolves && len(entry.Digests) > 0
+		entry.Judgement, entry.Idle = h.judgementOf(i), (telling && entry.Unresolved && entry.Resolves) || (!ran && h.stayedAtZero(i))
 		if h.isUnproven(i) || (entry.ID != "" && entry.Tags.Failed == entry.ID) {
 			entry.Reason = "it failed after AWS had called it a success"
 		}
@@ -40,6 +42,17 @@ func (h History) Annotated() History {
 		}
 	}
 	return h
+}
+
+// stayedAtZero tells by tags that a deployment never ran a task: the service wanted none when it began, nor
+// when the next replaced it. Within a day, a schedule may well have scaled it up and down again.
+func (h History) stayedAtZero(i int) bool {
+	entry, until, stillZero := h.Entries[i], h.Now, h.ScaledToZero
+	if i+1 < len(h.Entries) {
+		next := h.Entries[i+1]
+		until, stillZero = cmp.Or(next.Time, next.Registered), next.Tags.Idle
+	}
+	return entry.Tags.Idle && stillZero && until.Sub(entry.Registered) < provenAfter
 }
 
 // creditOvertaken finds releases that had all the traffic when the next replaced them, during a
@@ -80,7 +93,7 @@ func (h History) resumes(release *Entry, later []Entry) bool {
 // replacesOnPurpose recognises a deployment that was no revert: the first of a revision that was
 // registered to replace the one that served, or one that a tag names.
 func (e *Entry) replacesOnPurpose(serving Entry) bool {
-	if serving.Tags.namesSuccessor(e) {
+	if serving.Tags.namesSuccessor(e) || e.namesItselfSuccessor(serving) {
 		return true
 	}
 	named := e.Tags.Previous != "" && e.Tags.Previous == rollout.Name(serving.Revision)

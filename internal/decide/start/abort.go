@@ -19,7 +19,7 @@ type Abort struct {
 	// ThisBuild means that it may undo only what its own build started.
 	ThisBuild bool
 	Starter   Starter
-	// Unfinished means that another service of the same release is in flight, so that the release has not passed.
+	// Unfinished means that another service of the same release is in flight or has yet to start, so that it has not passed.
 	Unfinished bool
 	// Until is when that build counts a release as done: serving, stable, finished, or "" for stable.
 	Until string

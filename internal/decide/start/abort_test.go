@@ -67,6 +67,9 @@ func TestBystanders(t *testing.T) {
 		"of which it is a part":       {[]Attached{at(Undone, "a", 1, 2), at(InFlight, "a", 3, 0)}, "[false false]"},
 		"beside a later release":      {[]Attached{at(Undone, "", 1, 2), at(Served, "", 3, 4)}, "[true false]"},
 		"that was rolled out with it": {[]Attached{at(Undone, "", 1, 5), at(Served, "", 3, 4)}, "[false false]"},
+		"untagged, and failed early":  {[]Attached{at(Undone, "", 1, 2), at(InFlight, "", 1, 0)}, "[false false]"},
+		"untagged, and undone before": {[]Attached{at(Undone, "", 1, 2), at(InFlight, "", 3, 0)}, "[true false]"},
+		"still going back":            {[]Attached{at(BeingReverted, "a", 1, 2), at(InFlight, "b", 3, 0)}, "[true false]"},
 	} {
 		if got := fmt.Sprint(Bystanders(c.all)); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

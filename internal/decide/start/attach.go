@@ -35,7 +35,11 @@ type Subject struct {
 func Attach(h history.History, id string) Subject {
 	f := h.InFlight
 	if f != nil && f.ID == id {
-		return Subject{Record: history.Record{ID: f.ID, Revision: f.Revision}, Finding: InFlight}
+		subject := Subject{Record: history.Record{ID: f.ID, Revision: f.Revision}, Finding: InFlight}
+		if heading := h.Heading(); heading != nil {
+			subject.Time = heading.Time
+		}
+		return subject
 	}
 	if undone, ok := reverted(h); ok && (id == "" || id == undone.ID) {
 		if f != nil {
@@ -97,10 +101,20 @@ type Attached struct {
 func Bystanders(all []Attached) []bool {
 	bystanders := make([]bool, len(all))
 	for i, a := range all {
-		bystanders[i] = (a.Finding == Served || a.Finding == Undone) && slices.ContainsFunc(all, func(other Attached) bool {
-			later := other.Finding == InFlight || other.Began.After(cmp.Or(a.Ended, a.Began))
-			return later && (a.Release == "" || a.Release != other.Release)
-		})
+		bystanders[i] = a.Finding != InFlight && a.Finding != Missing && slices.ContainsFunc(all, a.precedes)
 	}
 	return bystanders
+}
+
+// precedes reports whether a deployment that has ended is of an earlier release than another. With no tags to tell
+// them apart, only the times can show that a failure is not the other's too.
+func (a Attached) precedes(other Attached) bool {
+	switch {
+	case a.Release != "" && a.Release == other.Release:
+		return false
+	case other.Finding == InFlight && (a.Finding == Served || a.Release != other.Release):
+		return true
+	}
+	ended := cmp.Or(a.Ended, a.Began)
+	return other.Began.After(ended) && (!ended.IsZero() || other.Finding != InFlight)
 }

@@ -17,6 +17,8 @@ type Member struct {
 	Repeats bool
 	// Resumed is the deployment in flight, if that is this same release.
 	Resumed *history.Entry
+	// Earlier holds the member's past deployments, where they have been read.
+	Earlier []history.Entry
 	// Revision is the ARN of the registered revision to release, if one was named.
 	Revision string
 }
@@ -46,8 +48,14 @@ func (m Member) lagsBehind(released *history.Entry, set string) bool {
 		return isOneRun(released, m.Resumed)
 	case m.Repeats || (m.Serving != nil && m.Serving.Registered.After(released.Registered)):
 		return false
+	case slices.ContainsFunc(m.Earlier, func(e history.Entry) bool { return hasPassed(&e) && isOneRun(released, &e) }):
+		return false // it has had its part, and someone has undone that since
 	}
 	return released.Tags.Set == set || released.Revision == m.Revision
+}
+
+func hasPassed(e *history.Entry) bool {
+	return e.Ending == history.Served && e.Judgement == history.Passed
 }
 
 func isOneRun(a, b *history.Entry) bool {

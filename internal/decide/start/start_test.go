@@ -179,6 +179,11 @@ func TestDoubts(t *testing.T) {
 	}
 	none, ofRun := history.Tags{}, history.Tags{Set: "set", Release: "run"}
 	released, untagged := Member{Serving: entry("B2", 100, ofRun), Repeats: true}, Member{Serving: entry("B2", 100, none), Repeats: true}
+	had := func(judgement history.Judgement) Member {
+		part := entry("W2", 100, ofRun)
+		part.Judgement = judgement
+		return Member{Serving: entry("W1", 0, none), Earlier: []history.Entry{*part}}
+	}
 	for _, c := range []struct {
 		name       string
 		api, other Member
@@ -186,6 +191,8 @@ func TestDoubts(t *testing.T) {
 	}{
 		{"both serve it", released, released, history.DoubtUntagged},
 		{"the other never began", released, Member{Serving: entry("W1", 0, none)}, history.DoubtSet},
+		{"the other had passed, and was rolled back", released, had(history.Passed), history.DoubtTagged},
+		{"the other failed, and was reverted", released, had(history.Failed), history.DoubtSet},
 		{"the other has been released since", released, Member{Serving: entry("W1", 200, none)}, history.DoubtTagged},
 		{"only the other changes this time", untagged, Member{Serving: entry("W1", 0, none)}, history.DoubtTagged},
 		{"the other is to get the same named revision", untagged, Member{Revision: "B2"}, history.DoubtSet},

@@ -35,6 +35,8 @@ type ServiceMarks struct {
 	Hotswap int32
 	// Unjudged is the value of that tag, if the release has checks beyond AWS's own.
 	Unjudged string
+	// Idle means that the service wants no task.
+	Idle bool
 }
 
 // Loss is a record that found no room.
@@ -75,7 +77,7 @@ func (m Marks) Encode(userTags int) (tags []types.Tag, dropped []Loss) {
 
 // claims is the one order of priority.
 func (m Marks) claims() []claim {
-	var hotswap, unjudged, previous []types.Tag
+	var hotswap, unjudged, previous, idle []types.Tag
 	var own []Member
 	for _, s := range m.Services {
 		if own = append(own, s.Member); s.Hotswap > 0 {
@@ -85,6 +87,9 @@ func (m Marks) claims() []claim {
 			unjudged = optional(SharedUnjudged, s.Unjudged)
 		} else if s.Unjudged != "" {
 			unjudged = optional(Unjudged(s.ARN), s.Unjudged)
+		}
+		if s.Idle {
+			idle = append(idle, New(Idle(s.ARN), "yes"))
 		}
 		if s.Previous != nil {
 			previous = append(previous, New(Previous(s.ARN), *s.Previous))
@@ -111,6 +116,9 @@ func (m Marks) claims() []claim {
 	}
 	for _, tag := range previous[first:] {
 		claims = append(claims, claim{what: "the revision that served before", forms: forms([]types.Tag{tag})})
+	}
+	for _, tag := range idle {
+		claims = append(claims, claim{what: "that no task ran", forms: forms([]types.Tag{tag})})
 	}
 	return claims
 }

@@ -52,6 +52,9 @@ func Unjudged(serviceARN string) string { return prefix + "unjudged:" + digest(s
 // Successor is the key for a deployment that replaced the revision with an older one on purpose.
 func Successor(serviceARN string) string { return prefix + "successor:" + digest(serviceARN)[:12] }
 
+// Idle is the key of a revision that was registered while the service wanted no task.
+func Idle(serviceARN string) string { return prefix + "idle:" + digest(serviceARN)[:12] }
+
 // Started is the key for the build that last started a deployment of a revision which another had registered.
 func Started(serviceARN string) string { return prefix + "started:" + digest(serviceARN)[:12] }
 

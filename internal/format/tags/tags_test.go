@@ -36,7 +36,10 @@ func TestVersion1StaysReadable(t *testing.T) {
 func TestTheKeysOfMarksStay(t *testing.T) {
 	for got, want := range map[string]string{
 		Failed(serviceARN): "ecsdeploy:failed:620912a08de4", Unjudged(serviceARN): "ecsdeploy:unjudged:620912a08de4",
-		Successor(serviceARN): "ecsdeploy:successor:620912a08de4",
+		Successor(serviceARN): "ecsdeploy:successor:620912a08de4", Started(serviceARN): "ecsdeploy:started:620912a08de4",
+		Idle(serviceARN): "ecsdeploy:idle:620912a08de4", SharedUnjudged: "ecsdeploy:unjudged", CopyOf: "ecsdeploy:copy-of",
+		Release: "ecsdeploy:release", Set: "ecsdeploy:set", Commit: "ecsdeploy:commit", Build: "ecsdeploy:build", Person: "ecsdeploy:person",
+		Scheduled: "ecsdeploy:scheduled",
 	} {
 		if got != want {
 			t.Errorf("the key %s is now %s", want, got)
