@@ -234,5 +234,5 @@ func compareStatus(m *model, end ending) fault {
 
 func (t team) String() string {
 	return t.controller.Name + when(t.pauses, " with a pause", "") + ": " + strings.Join(t.names, " and ") + when(t.needs, ", which needs api", "") +
-		", on image 1 after a placeholder" + when(t.hasRule, "; a rule follows api", "") + when(t.hasUnlistedRule, "; an unlisted rule names the family api", "")
+		when(t.busy, ", busy", "") + ", on image 1 after a placeholder" + when(t.hasRule, "; a rule follows api", "") + when(t.hasUnlistedRule, "; an unlisted rule names the family api", "")
 }

@@ -44,8 +44,8 @@ func (s *service) wayBack() (place int, clear bool) {
 
 type release struct {
 	lists, changes []string
-	// foreign is another tool's release. Neither it nor a --revision has tags that list its services.
-	foreign, unlisted bool
+	// unlisted is another tool's release or a --revision, of which no tags list the services.
+	unlisted bool
 }
 
 type model struct {
@@ -83,7 +83,7 @@ func (m *model) any(names []string, is func(*service) bool) bool {
 func (m *model) releaseByHand(name, image string) {
 	s := m.services[name]
 	s.stack, s.undone, s.wentBack = append(s.stack, entry{image: image, release: len(m.releases), good: when(m.scaledToZero, unclear, yes)}), no, no
-	m.releases = append(m.releases, release{lists: []string{name}, changes: []string{name}, foreign: true, unlisted: true})
+	m.releases = append(m.releases, release{lists: []string{name}, changes: []string{name}, unlisted: true})
 }
 
 func (m *model) goBack(name string, place int) {
@@ -121,7 +121,9 @@ func (m *model) expect(e event) []int {
 		m.settle(false, false)
 	case waits, promotes:
 		wentBack := m.services[names[0]].wentBack
-		if wentBack == unclear || m.any(names, func(s *service) bool { return s.wentBack != wentBack || e.verb == promotes && s.held != no }) {
+		if wentBack == unclear || m.any(names, func(s *service) bool {
+			return s.wentBack != wentBack || e.verb == promotes && s.held != no || m.busy && isFelt(s.top().image)
+		}) {
 			return nil
 		}
 		m.settle(false, false)
@@ -206,11 +208,15 @@ func (m *model) canJudgeDeploy(e event, same []string) bool {
 	if (e.flaw != nil || e.manner != awaited) && (m.scaledToZero || m.any(m.selected(e), func(s *service) bool { return s.top().good != yes })) {
 		return false
 	}
+	// Traffic is held against the release before, so one that has slipped through leaves no measure.
+	for name, image := range m.images(e) {
+		isFlaw := e.flaw != nil && name == e.changes[0]
+		if m.judgesTraffic(e) && isFelt(image) && (!isFlaw || isFelt(m.services[name].top().image)) {
+			return false
+		}
+	}
 	return !m.any(same, func(s *service) bool {
-		// Another tool's recent release of the same content is taken for a killed job's, and reverted with it.
-		id := s.top().release
-		guessed := e.flaw != nil && id >= len(m.names) && m.releases[id].foreign
-		return guessed || s.top().good != yes || !e.skipUnchanged && s.undone != no || e.manner == thenWait && s.wentBack != no
+		return s.top().good != yes || !e.skipUnchanged && s.undone != no || e.manner == thenWait && s.wentBack != no
 	})
 }
 

@@ -55,7 +55,9 @@ func newPlayer(w *simtest.World, t team, v variant) *player {
 	for _, name := range p.configured() {
 		spec := w.Spec
 		spec.TaskDefinition = p.register(name, placeholder)
-		w.Add(spec, name)
+		if w.Add(spec, name); t.busy {
+			w.Service(name).SetLoad(sim.Busy)
+		}
 		if spec.CodeDeploy != nil {
 			w.Service(name).Release(spec.TaskDefinition) // CodeDeploy has no record of a service's first task set
 		}
@@ -78,7 +80,7 @@ func newPlayer(w *simtest.World, t team, v variant) *player {
 }
 
 func (p *player) configured() []string {
-	return when(p.variant == withIdle, []string{"api", "idle"}, p.names)
+	return when(p.variant == withIdle, []string{"idle", "api"}, p.names)
 }
 
 func (p *player) writeConfig(more string) {
@@ -86,7 +88,7 @@ func (p *player) writeConfig(more string) {
 	if p.needs {
 		entries[1] += ", needs: [api]"
 	} else if p.variant == withIdle {
-		entries[1] += ", skip_unchanged: true"
+		entries[0] += ", skip_unchanged: true"
 	}
 	p.world.Config("cluster: shop", "vars: {idle: '1'}", simtest.Services(entries...), when(p.hasRule, "schedules: [{rule: nightly, service: api}]", ""), more)
 }
@@ -177,7 +179,7 @@ func (p *player) deployByHand(name, revision string) {
 }
 
 func (p *player) deploy(e event, images map[string]string) ending {
-	c := command{event: e, images: images, pause: p.pauses}
+	c := command{event: e, images: images, pause: p.pauses, judging: when(e.hurried, "--watch 0", "")}
 	if e.flaw != nil {
 		p.writeConfig(e.flaw.config)
 		c.judging = e.flaw.flags
@@ -205,6 +207,10 @@ func (p *player) deploy(e event, images map[string]string) ending {
 		job.Kill().Wait()
 		p.tell("%s: killed after %s", c.line(), e.killAfter)
 		time.Sleep(10 * time.Second)
+	case interrupted:
+		job := p.start(c).After(4*time.Minute + c.stall.For)
+		p.tell("(the next job gets a signal after 4 minutes)")
+		return p.end(c.line(), job.Interrupt().Wait())
 	case crowded:
 		return p.crowd(c)
 	}

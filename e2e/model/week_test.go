@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
@@ -21,6 +22,8 @@ type team struct {
 	needs, pauses bool
 	// hasRule is a rule in the config. hasUnlistedRule is one outside it, which names api's bare family.
 	hasRule, hasUnlistedRule bool
+	// busy services have enough requests to be judged by them.
+	busy bool
 	// idle and library ask for the week to be played again: with an idle second service, or through the Go API.
 	idle, library bool
 	unsure        sim.Unsure
@@ -57,6 +60,8 @@ const (
 	thenRollback
 	killedAndRerun
 	leftInPlace
+	// interrupted gets a signal once only the checks on traffic remain.
+	interrupted
 	// crowded is five jobs, a second apart.
 	crowded
 )
@@ -69,6 +74,8 @@ type flaw struct {
 	flags, config string
 	// staysUp means that the tasks are healthy, so AWS completes the rollout if it is left alone.
 	staysUp bool
+	// felt means that only the requests show it, so that the unasked checks on a busy service have to find it.
+	felt bool
 	// during runs beside the event, until done is closed.
 	during func(w *simtest.World, service, image string, done <-chan struct{})
 }
@@ -78,6 +85,13 @@ var flaws = []*flaw{
 	{suffix: "-crash"},
 	{suffix: "-unverified", config: "verify: [{shell: fail}]", staysUp: true},
 	{suffix: "-alarming", flags: "--alarm slow --watch 2m", staysUp: true, during: ringAtFirstTraffic},
+	{suffix: "-" + sim.ErrorsTag, staysUp: true, felt: true},
+	{suffix: "-" + sim.HangTag, staysUp: true, felt: true},
+	{suffix: "-" + sim.LaggyTag, staysUp: true, felt: true},
+}
+
+func isFelt(image string) bool {
+	return slices.ContainsFunc(flaws, func(f *flaw) bool { return f.felt && strings.HasSuffix(image, f.suffix) })
 }
 
 func ringAtFirstTraffic(w *simtest.World, service, image string, done <-chan struct{}) {
@@ -111,6 +125,8 @@ type event struct {
 	manner                                      manner
 	killAfter                                   time.Duration
 	redo, register, skipUnchanged, overrideHold bool
+	// hurried is --watch 0.
+	hurried bool
 
 	wholeRelease, again, to, hold bool
 	// briefly is a hold that ends before the next event.
@@ -158,6 +174,7 @@ func drawTeam(d dice) team {
 	t := team{names: []string{"api"}, hasRule: d.percent(50), hasUnlistedRule: d.percent(15), unsure: sim.UnsureFromBits(when(d.percent(50), d.Uint64(), 0))}
 	t.controller = oneOf(d, simtest.Rolling, simtest.Rolling, simtest.Rolling, simtest.CodeDeploy, simtest.ECSBlueGreen)
 	t.pauses = t.controller.Name != simtest.Rolling.Name && d.percent(25)
+	t.busy = d.percent(20)
 	if d.percent(50) {
 		t.names, t.needs = []string{"api", "worker"}, !t.pauses && d.percent(40)
 	} else if !t.pauses {
@@ -207,12 +224,23 @@ func (t team) drawDeploy(d dice, e *event) {
 	}
 	e.redo, e.skipUnchanged, e.killAfter = d.percent(60), d.percent(50), d.seconds(1, 40)
 	e.register = len(e.changes) == 1 && (e.service != "" || len(t.names) == 1 && !t.idle) && d.percent(20)
-	if d.percent(28) {
+	if d.percent(40) {
 		e.flaw = oneOf(d, flaws...)
 	}
 	if d.percent(35) {
 		e.manner = oneOf(d, thenWait, thenWait, thenAbort, thenRollback, killedAndRerun, leftInPlace, crowded)
+	} else if t.busy && e.flaw == nil && d.percent(30) {
+		e.manner = interrupted
 	}
+	e.hurried = e.manner == awaited && !t.pauses && (e.flaw == nil || e.flaw.felt) && d.percent(20)
+	if e.flaw != nil && e.flaw.felt && !t.judgesTraffic(*e) {
+		e.tag, e.flaw = e.tag+e.flaw.suffix, nil // it is released like any other
+	}
+}
+
+// judgesTraffic reports whether the checks on errors and latency can fail a deploy.
+func (t team) judgesTraffic(e event) bool {
+	return t.busy && !e.hurried && (!e.overrideHold || e.manner == thenWait)
 }
 
 // canPlay leaves out what the team's set-up rules out.
@@ -222,7 +250,7 @@ func (t team) canPlay(e event) bool {
 	case deploys:
 		return t.canDeploy(e, rolling)
 	case scales:
-		return rolling
+		return !t.busy
 	case unpinsRule:
 		return t.hasRule
 	case resetsPlaceholder:
@@ -244,6 +272,8 @@ func (t team) canDeploy(e event, rolling bool) bool {
 	}
 	mayNotWait := !t.hasRule || !e.config
 	switch e.manner {
+	case killedAndRerun:
+		return e.flaw == nil || !e.flaw.felt // a kill in the wait for unasked checks leaves a release good
 	case thenWait:
 		return mayNotWait && (e.flaw == nil || alone && e.flaw.staysUp && e.flaw.config == "")
 	case thenAbort, thenRollback:

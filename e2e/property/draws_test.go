@@ -27,6 +27,7 @@ var draws = []struct {
 	{"judging", drawJudging},
 	{"schedules", drawSchedules},
 	{"stall", drawStall},
+	{"traffic", drawTraffic},
 }
 
 func drawService(d dice, s *scenario) {

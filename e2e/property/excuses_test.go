@@ -37,6 +37,9 @@ var (
 	noRecordToUndo   = newExcuse("nothing records the release to undo")
 	refusedNoUndo    = newExcuse("a rollback with nothing to undo could not tell")
 	rivalJoined      = newExcuse("a revert joined a rival's deployment of the same revision")
+	scheduleStuck    = newExcuse("a schedule is on an INACTIVE revision, and may not be moved")
+	metricsUnread    = newExcuse("the traffic could not be read, and the run said so")
+	trafficCutShort  = newExcuse("a signal or the timeout came before the traffic showed a fault")
 )
 
 // excusedBy notes that the excuse fired, if it applies.

@@ -143,6 +143,9 @@ func checkNothingToUndo(r *run) (f faults) {
 	// A rollback may follow a revert that still shows as under way, and so start nothing itself.
 	stillShows := r.blindSpot() > staleLag || r.truth.Desired == 0
 	followed := stillShows && r.result.Outcome == "released"
+	if r.excusedBy(scheduleStuck, r.end.Code == 4 && r.PreviousInactive && r.lacks("scheduler:UpdateSchedule") && r.says("could not be moved")) {
+		return f
+	}
 	f.addIf(r.result.Outcome != "unchanged" && !followed && !r.excusedBy(refusedNoUndo, r.end.Code == 1 && mayRefuse), "it is %s, with nothing to undo", r.result.Outcome)
 	return f
 }

@@ -21,6 +21,8 @@ type scenario struct {
 	Unsure    sim.Unsure
 	Pace      float64
 	Behaviour sim.Behaviour
+	// Answers is a word for the new image's tag, which says how its healthy tasks answer requests.
+	Answers string
 	// Peers are released with web, and have its spec.
 	Peers []peer
 
@@ -79,6 +81,8 @@ type extra struct {
 	SetUp func(*world)
 	// Fails means that the release is bad: it must not exit 0.
 	Fails bool
+	// MayFail means that it is bad, and that only checks which give way can tell.
+	MayFail bool
 	// Takes is what it adds to the time of a healthy release.
 	Takes time.Duration
 	// Check judges the last deploy, for each of its services.
@@ -172,7 +176,8 @@ func (s scenario) crashesLate() bool {
 
 // sound is true if every image is healthy, and nothing else is set to fail the release.
 func (s scenario) sound() bool {
-	return s.Behaviour.Sound() && !s.Before.fails() && !s.failsItsChecks() && !slices.ContainsFunc(s.Peers, func(p peer) bool { return !p.Behaviour.Sound() })
+	return s.Behaviour.Sound() && !s.Before.fails() && !s.failsItsChecks() && !slices.ContainsFunc(s.Extras, func(e extra) bool { return e.MayFail }) &&
+		!slices.ContainsFunc(s.Peers, func(p peer) bool { return !p.Behaviour.Sound() })
 }
 
 // failsItsChecks is true of a release that is bad, whatever its tasks do.

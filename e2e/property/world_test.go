@@ -143,7 +143,10 @@ func (m *member) build() {
 		m.image, m.digest = m.web.image, m.web.digest
 		return
 	}
-	switch m.image = "shop/" + m.name + ":2"; {
+	if m.image = "shop/" + m.name + ":2"; m == m.web && m.Answers != "" {
+		m.image += "-" + m.Answers
+	}
+	switch {
 	case m.behaviour == sim.Unpullable:
 		m.image += "-missing"
 	case m.SameTag:
