@@ -107,6 +107,7 @@ func (r *release) run(ctx context.Context, act func(context.Context) error) SetR
 func (r *release) finish(ctx context.Context) SetResult {
 	r.holds.report()
 	r.reportHolds()
+	r.confirm(ctx)
 	r.addImages(ctx)
 	news := r.record(ctx)
 	result := r.result()
@@ -114,6 +115,18 @@ func (r *release) finish(ctx context.Context) SetResult {
 		result.News = plain.NoNews
 	}
 	return result
+}
+
+// confirm looks again at the members that ended while others went on.
+func (r *release) confirm(ctx context.Context) {
+	r.each(func(m *member) error {
+		if m.plan != nil {
+			m.result = m.plan.Confirm(ctx, m.result)
+		} else if m.attachment != nil {
+			m.result = m.attachment.Confirm(ctx, m.result)
+		}
+		return nil
+	})
 }
 
 // each calls do for all members side by side, and returns their errors in order.

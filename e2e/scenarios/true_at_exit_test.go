@@ -49,6 +49,14 @@ func TestTrueAtExitOfAFleet(t *testing.T) {
 			w.Settle()
 			w.Expect(w.Service("api").Truth().Serving == theirs, "the rival was not left alone")
 		}},
+		{Name: "whose reverted member a rival replaces while another goes back", On: simtest.On(simtest.Rolling), Fleet: []string{"api", "worker, needs: [api]"},
+			Then: func(w *simtest.World) {
+				job := w.Start("deploy --var worker=crash")
+				w.AwaitService("api", func(t sim.Truth) bool { return t.InFlight && len(t.Deployments) == 3 })
+				_, err := w.Service("worker").Deploy(w.Cloud.Register(sim.Definition{Family: "worker", Image: "shop/worker:rival"}))
+				w.Must(err)
+				job.Wait().Exits(5).Outcomes("api=reverted worker=superseded")
+			}},
 		{Name: "whose member crash-loops while another rolls out", Fleet: []string{"api", "worker, needs: [api]"}, Timings: sim.Timings{Slow: 8 * time.Minute},
 			Then: func(w *simtest.World) {
 				w.Run("deploy --var api=crash-late --var worker=slow").Outcome(3, "reverted").Serve("api=1 worker=1").Because("api")
