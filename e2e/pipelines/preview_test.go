@@ -49,7 +49,7 @@ func TestPreviewWorkflowKeepsOneComment(t *testing.T) {
 	process.Contains(t, body, "nothing stands in the way")
 	process.Contains(t, body, "+GREETING")
 	process.Equal(t, "shows the value", strings.Contains(body, "good-morning"), false)
-	process.Contains(t, push(1, "service", "nonesuch"), "would be refused")
+	process.Contains(t, push(1, "alarm", "nonesuch"), "would be refused")
 	process.Contains(t, push(2, "timeout", "soon"), "could not plan")
 
 	process.Equal(t, "writes", process.Read(t, filepath.Join(github.Dir, "writes")),
