@@ -53,7 +53,7 @@ func (s *Sandbox) Variables() []Variable {
 // Tags lists the words in an image's tag that choose what its tasks do.
 func Tags() string {
 	var lines strings.Builder
-	for line := range slices.Chunk(slices.Sorted(slices.Values(append(sim.Behaviours(), sim.ErrorsTag, sim.HangTag, sim.LaggyTag, sim.WarmUpTag))), 8) {
+	for line := range slices.Chunk(slices.Sorted(slices.Values(append(sim.Behaviours(), sim.ErrorsTag, sim.HangTag, sim.LaggyTag, sim.NoisyTag, sim.WarmUpTag))), 8) {
 		fmt.Fprintf(&lines, "  %s\n", strings.Trim(fmt.Sprint(line), "[]"))
 	}
 	return lines.String()

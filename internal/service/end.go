@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/revert"
@@ -19,11 +20,11 @@ func (ro *Rollout) End(ctx context.Context) plain.Result {
 	ro.endMonitors()
 	var checks []verdict.CheckResult
 	if ro.stage != UnderWay {
-		checks = ro.seen().Checks
+		checks = slices.Clone(ro.seen().Checks)
 	}
 	var result plain.Result
 	if ro.stage == Failed {
-		result = ro.revert(ctx)
+		result = ro.revert(ctx, checks)
 	} else {
 		result = ro.keep(ctx)
 	}
@@ -78,7 +79,7 @@ func (ro *Rollout) keep(ctx context.Context) plain.Result {
 	return result
 }
 
-func (ro *Rollout) revert(ctx context.Context) plain.Result {
+func (ro *Rollout) revert(ctx context.Context, checks []verdict.CheckResult) plain.Result {
 	d, cause, mode := ro.deployment, ro.Cause(), ro.mode()
 	report := ro.report(d.Release, ro.seen())
 	leftToAWS := mode != revert.Act || (cause.Kind == verdict.Signal && ro.request.Detach)
@@ -91,7 +92,9 @@ func (ro *Rollout) revert(ctx context.Context) plain.Result {
 		return report.undecided(cause)
 	}
 	ro.log.say(plain.EventFailed, "%s", cause.Text)
+	addLogs := ro.explainByLogs(ctx, checks)
 	result := ro.revertRelease(ctx, d, mode, cause, report.seen)
+	addLogs(&result)
 	if result.Outcome != plain.Reverted && ro.FoundBad() {
 		ro.tagFailed(context.WithoutCancel(ctx), d.Release)
 	}

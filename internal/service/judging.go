@@ -3,12 +3,15 @@ package service
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/diagnose"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/records"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/start"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
 	"github.com/ecsdeploy/ecsdeploy/internal/watch"
 	"github.com/ecsdeploy/ecsdeploy/internal/watch/monitoring"
 )
@@ -68,7 +71,7 @@ func (r *run) sources(ctx context.Context, d *deployment) []watch.Source {
 	}
 	def := r.Revisions.Definition(d.Requested)
 	judged := monitoring.Deployment{
-		BlueGreen: !r.controller.Drains(), Unchecked: !d.established && r.startOptions(def).NothingChecksHealth(),
+		BlueGreen: !r.controller.Drains(), Unchecked: !d.established && r.startOptions(def).NothingChecksHealth() && !plan.Balanced(),
 		Undone: past.UndonePeriods(), UndoneTries: d.want.UndoneTries(past.History),
 	}
 	if try := d.want.EarlierTry(d.past.History); try != nil {
@@ -78,7 +81,41 @@ func (r *run) sources(ctx context.Context, d *deployment) []watch.Source {
 	if monitors := r.monitors(d.Release); len(monitors) > 0 {
 		sources = append(sources, plan.Monitors(ctx, &r.steps, monitors))
 	}
+	if !d.established {
+		sources = append(sources, r.logs())
+	}
 	return sources
+}
+
+func (r *run) logs() *monitoring.Logs {
+	return &monitoring.Logs{ErrorLines: diagnose.ErrorLines{Clients: r.Clients, Revisions: r.Revisions}, Hurried: r.monitoring.Hurried()}
+}
+
+// explainByLogs searches the logs beside the revert of a release whose traffic has failed it. The function that it
+// gives waits for the search, and adds what it found to the result and the checks.
+func (ro *Rollout) explainByLogs(ctx context.Context, checks []verdict.CheckResult) func(*plain.Result) {
+	logs := slices.IndexFunc(checks, func(c verdict.CheckResult) bool { return c.Name == verdict.LogsCheck })
+	if logs < 0 || !slices.ContainsFunc(checks, func(c verdict.CheckResult) bool {
+		return c.Status == verdict.CheckFailed && (c.Name == verdict.ErrorsCheck || c.Name == verdict.LatencyCheck)
+	}) {
+		return func(*plain.Result) {}
+	}
+	snapshot, done := ro.seen().Snapshot, make(chan monitoring.LogFinding, 1)
+	go func() {
+		found := ro.logs().Search(context.WithoutCancel(ctx), snapshot)
+		ro.log.warn(found.Warnings...)
+		for _, line := range found.Lines {
+			ro.log.say(plain.EventLog, "%s", line)
+		}
+		done <- found
+	}()
+	return func(result *plain.Result) {
+		found := <-done
+		checks[logs] = found.CheckResult
+		for _, line := range found.Lines {
+			result.Reason += "\nnew in the log of " + line
+		}
+	}
 }
 
 // withRecords adds the deployments that tell which minutes were another release's, if they can be read.

@@ -66,6 +66,9 @@ func (s *Sim) getMetricData(in *cloudWatchInput) (obj, error) {
 		var times []raw
 		var values []raw
 		counted, metric := s.metricOf(query), query.MetricStat.Metric.MetricName
+		if counted == nil {
+			counted = s.connectMetricOf(query)
+		}
 		for minute := start; counted != nil && minute.Before(end) && minute.Before(s.now); minute = minute.Add(time.Minute) {
 			if value := s.published(query, minute, counted(minute)); value > 0 {
 				times, values = append(times, appendJSON(nil, minute)), append(values, strconv.AppendFloat(nil, value, 'f', -1, 64))

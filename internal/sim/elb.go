@@ -48,6 +48,20 @@ func (v *Service) targetGroup(alternate bool) string {
 	return v.targetGroups[min(count(alternate), len(v.targetGroups)-1)].arn
 }
 
+// managedResources names the target groups of Express Mode, or of a Service Gateway.
+func (v *Service) managedResources() any {
+	balancer := v.sim.arn("elasticloadbalancing", "loadbalancer/"+v.balancer())
+	switch {
+	case len(v.targetGroups) == 0:
+		return nil
+	case v.spec.Express:
+		groups := mapped(v.targetGroups, func(g *targetGroup) obj { return obj{"arn": g.arn, "status": "ACTIVE"} })
+		return obj{"ingressPaths": []obj{{"accessType": "PUBLIC", "loadBalancer": obj{"arn": balancer}, "targetGroups": groups}}}
+	}
+	shared := obj{"loadBalancerArn": balancer, "targetGroupArn": v.targetGroup(false), "alternateTargetGroupArn": when(v.hasAlternate(), v.targetGroup(true))}
+	return when(v.spec.GatewayPort != "", obj{"gatewayConnections": []obj{{"portName": v.spec.GatewayPort, "resources": obj{"hostSharedAlb": []obj{shared}}}}})
+}
+
 func (v *Service) listener(kind, name string) string {
 	return v.sim.arn("elasticloadbalancing", "listener"+kind+"/app/"+v.cluster.name+"/50dc6c495c0c9188/"+v.name+"-"+name)
 }

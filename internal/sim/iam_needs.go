@@ -161,7 +161,7 @@ func (s *Sim) ecrNeeds(op string, in *ecrInput) []need {
 }
 
 func (s *Sim) logsNeeds(op string, in *logsInput) []need {
-	if op == "GetLogEvents" {
+	if op == "GetLogEvents" || op == "FilterLogEvents" {
 		return on("logs:"+op, nil, "arn:aws:logs:"+s.caller.Region+":"+s.account+":log-group:"+in.group()+":log-stream:"+in.LogStreamName)
 	}
 	return on("logs:"+op, nil, "*")

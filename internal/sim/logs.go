@@ -80,6 +80,10 @@ type logsInput struct {
 	LogGroupName, LogGroupIdentifier, LogGroupNamePrefix, LogStreamName, NextToken string
 	Limit                                                                          int
 	StartFromHead                                                                  bool
+
+	LogStreamNames                     []string
+	LogStreamNamePrefix, FilterPattern string
+	StartTime, EndTime                 int64
 }
 
 func (in *logsInput) group() string {
@@ -92,6 +96,7 @@ func (in *logsInput) group() string {
 
 var logsOperations = operations[logsInput]{
 	"GetLogEvents":      (*Sim).getLogEvents,
+	"FilterLogEvents":   (*Sim).filterLogEvents,
 	"DescribeLogGroups": (*Sim).describeLogGroups,
 }
 
@@ -100,13 +105,10 @@ func (s *Sim) getLogEvents(in *logsInput) (obj, error) {
 	if group == nil || group.deleted {
 		return nil, refuse("ResourceNotFoundException", "The specified log group does not exist.")
 	}
-	lines, exists := group.streams[in.LogStreamName]
-	if !exists {
+	if _, exists := group.streams[in.LogStreamName]; !exists {
 		return nil, refuse("ResourceNotFoundException", "The specified log stream does not exist.")
 	}
-	if late := slices.IndexFunc(lines, func(l logLine) bool { return l.arrives.After(s.now) }); late >= 0 {
-		lines = lines[:late]
-	}
+	lines := s.linesOf(group, in.LogStreamName)
 
 	forward, at := in.StartFromHead, len(lines)
 	if forward {

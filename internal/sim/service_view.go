@@ -88,7 +88,7 @@ func choose[T any](condition bool, yes, no T) T {
 }
 
 func (v *Service) loadBalancers(alternate bool) []obj {
-	if v.port == 0 {
+	if v.port == 0 || v.spec.UnlistedGroups {
 		return nil
 	}
 	balancer := obj{"containerName": v.container, "containerPort": v.port}

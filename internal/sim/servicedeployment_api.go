@@ -153,8 +153,9 @@ func (s *Sim) describeServiceRevisions(in *ecsInput) (obj, error) {
 			"serviceRevisionArn": arn, "serviceArn": v.arn, "clusterArn": v.cluster.arn, "taskDefinition": set.definition.arn,
 			"containerImages": images, "createdAt": set.created, "loadBalancers": v.loadBalancers(false), "guardDutyEnabled": false,
 			"serviceConnectConfiguration": v.serviceConnect(), "gatewayConnectors": when(v.spec.GatewayPort != "", []obj{{"portName": v.spec.GatewayPort}}),
-			"overrides": when(v.spec.Architecture != "", obj{"runtimePlatform": obj{"cpuArchitecture": v.spec.Architecture}}),
-			"resolvedConfiguration": when(v.hasAlternate() && v.port > 0, obj{"loadBalancers": []obj{{
+			"overrides":           when(v.spec.Architecture != "", obj{"runtimePlatform": obj{"cpuArchitecture": v.spec.Architecture}}),
+			"ecsManagedResources": v.managedResources(),
+			"resolvedConfiguration": when(v.hasAlternate() && v.port > 0 && !v.spec.UnresolvedGroups, obj{"loadBalancers": []obj{{
 				"targetGroupArn": set.targetGroup(), "productionListenerRule": v.listener("-rule", "production"),
 			}}}),
 		})

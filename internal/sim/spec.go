@@ -65,6 +65,10 @@ type ServiceSpec struct {
 	Architecture        string // what Express runs in place of the definition's, such as ARM64
 	StaleReplies        bool   // UpdateService answers with the service as it was before
 
+	// Behind a gateway and in Express Mode, it is not established where ECS names the target groups that it makes.
+	UnlistedGroups   bool // only the revision's ecsManagedResources do, and loadBalancers is empty
+	UnresolvedGroups bool // the revision has no resolvedConfiguration
+
 	MinimumHealthyPercent int // default 100, or None
 	MaximumPercent        int // default 200
 	Breaker               Monitor

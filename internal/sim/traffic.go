@@ -9,9 +9,10 @@ import (
 
 // These words in an image's tag choose how its tasks answer. They pass their health checks all the same.
 const (
-	ErrorsTag = "errors" // half of the requests get a 500
+	ErrorsTag = "errors" // half of the requests get a 500, and the log says why
 	HangTag   = "hang"   // half get no answer, and a 504 from the load balancer a minute later
 	LaggyTag  = "laggy"  // answers take ten times as long
+	NoisyTag  = "noisy"  // answers are as usual, and the log has errors
 	WarmUpTag = "warmup" // answers take eight times as long at first, and the usual time after five minutes
 )
 
@@ -127,9 +128,12 @@ func (v *Service) noteFlow() {
 }
 
 // counted is what the group served in the minute that begins at start.
-func (g *targetGroup) counted(start time.Time) (total flow) {
-	v, end := g.service, start.Add(time.Minute)
-	index := slices.Index(v.targetGroups, g)
+func (g *targetGroup) counted(start time.Time) flow {
+	return g.service.counted(slices.Index(g.service.targetGroups, g), start)
+}
+
+func (v *Service) counted(index int, start time.Time) (total flow) {
+	end := start.Add(time.Minute)
 	for _, s := range slices.Backward(v.flows) {
 		if from := latest(s.from, start); from.Before(end) {
 			f, age := s.groups[index], from.Add(end.Sub(from)/2).Sub(s.coldSince)

@@ -27,6 +27,9 @@ func bucketOf(service, operation string) bucket {
 	case "CloudWatch":
 		return cloudWatchBucket(operation)
 	case "CloudWatch Logs":
+		if operation == "FilterLogEvents" {
+			return bucket{operation, 5, 5}
+		}
 		return bucket{service, 10, 10}
 	default:
 		return bucket{service, 40, 20}

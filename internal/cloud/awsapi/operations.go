@@ -34,13 +34,14 @@ func (s *SSM) GetParametersByPath(ctx context.Context, in *ssm.GetParametersByPa
 
 // Logs holds the operations of CloudWatch Logs that we use.
 type Logs struct {
-	GetLogEvents operation[logs.GetLogEventsInput, logs.GetLogEventsOutput, logs.Options]
-	groups       operation[logs.DescribeLogGroupsInput, logs.DescribeLogGroupsOutput, logs.Options]
+	GetLogEvents    operation[logs.GetLogEventsInput, logs.GetLogEventsOutput, logs.Options]
+	FilterLogEvents operation[logs.FilterLogEventsInput, logs.FilterLogEventsOutput, logs.Options]
+	groups          operation[logs.DescribeLogGroupsInput, logs.DescribeLogGroupsOutput, logs.Options]
 }
 
 func newLogs(cfg aws.Config, options ...func(*logs.Options)) *Logs {
 	client := logs.NewFromConfig(cfg, options...)
-	return &Logs{client.GetLogEvents, client.DescribeLogGroups}
+	return &Logs{client.GetLogEvents, client.FilterLogEvents, client.DescribeLogGroups}
 }
 
 // DescribeLogGroups is a method, as the SDK's paginator wants.

@@ -54,13 +54,18 @@ type Health struct {
 // Health applies ECS's own rule: container checks and target groups pass, or with neither, the
 // task has run for 40 seconds.
 func (r *Tasks) Health(ctx context.Context, probe Probe) (Health, error) {
+	managed, err := controller.ManagedGroups(ctx, r.clients, probe.Snapshot.Service, probe.Snapshot.Tasks.ID)
+	if err != nil {
+		return Health{}, err
+	}
+	probe.Snapshot.Tasks.TargetGroups = slices.Concat(probe.Snapshot.Tasks.TargetGroups, managed)
 	snapshot := probe.Snapshot
 	groups := snapshot.Tasks.TargetGroups
 	switch {
 	case snapshot.Tasks.Lattice:
 		return Health{Status: verdict.Unavailable}, nil
 	case slices.ContainsFunc(groups, func(pair []string) bool { return pair[0] == "" }):
-		return Health{Status: verdict.Unavailable}, nil // a Classic Load Balancer has no target group
+		return Health{Status: verdict.Unavailable}, nil // a Classic Load Balancer has no target group, and ECS may not name its own
 	case snapshot.NeedsTargets() && len(groups) > 0:
 		return r.groupHealth(ctx, groups, snapshot.Required)
 	case probe.Definition == nil:
@@ -109,7 +114,7 @@ func (r *Tasks) AnyHealthy(ctx context.Context, service *types.Service, tasks co
 	if service.DesiredCount == 0 || tasks.ID == "" {
 		return Health{Status: verdict.Unavailable}
 	}
-	probe := Probe{Snapshot: controller.Snapshot{Tasks: tasks}}
+	probe := Probe{Snapshot: controller.Snapshot{Service: service, Tasks: tasks}}
 	probe.Snapshot.Required, probe.Snapshot.Unchecked = 1, true
 	if def != nil && HasHealthCheck(def) {
 		probe.Definition = def
@@ -123,7 +128,7 @@ func (r *Tasks) AnyHealthy(ctx context.Context, service *types.Service, tasks co
 
 // OnlyDrains reports whether a rolling deployment is seen to have done all but drain the old tasks.
 func (r *Tasks) OnlyDrains(ctx context.Context, service *types.Service, tasks controller.Tasks, def *taskdef.Input) bool {
-	snapshot := controller.Snapshot{Tasks: tasks}
+	snapshot := controller.Snapshot{Service: service, Tasks: tasks}
 	if snapshot.Required = int(service.DesiredCount); snapshot.Required == 0 || tasks.Running < snapshot.Required {
 		return snapshot.Required == 0 && service.RunningCount == 0 // such a release is done at once
 	}
@@ -215,6 +220,24 @@ func (r *Tasks) targets(ctx context.Context, groups []string) ([]elbtypes.Target
 		all = append(all, out.TargetHealthDescriptions...)
 	}
 	return all, nil
+}
+
+// GroupsHolding gives those of the target groups in which a deployment's tasks are registered.
+func (r *Tasks) GroupsHolding(ctx context.Context, ours controller.Tasks, groups []string) (holding []string, err error) {
+	tasks, err := r.Sample(ctx, ours.Owns)
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range groups {
+		targets, err := r.targets(ctx, []string{group})
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(tasks, func(task types.Task) bool { return isHealthyTarget(task, targets) }) {
+			holding = append(holding, group)
+		}
+	}
+	return holding, nil
 }
 
 // isHealthyTarget finds a task by its address, or in bridge and host mode by its host port.

@@ -8,21 +8,31 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
 )
 
-// Groups has a service's target groups that are behind an Application Load Balancer, by ARN.
+// ErrUnresolved means that a service revision does not tell the new release's target group from the old one's.
+var ErrUnresolved = errors.New("ECS does not say which target group has the new tasks")
+
+// Groups has the places where a service's answers are counted: its target groups behind an Application Load
+// Balancer, by ARN, or failing those its endpoints of Service Connect.
 type Groups map[string]Group
 
-// Group has the ARN of its load balancer.
+// Group has the ARN of its load balancer, or else an Endpoint.
 type Group struct {
 	Balancer string
-	GRPC     bool
+	Endpoint
+	GRPC bool
+}
+
+// Balanced reports whether they are target groups. Only those check health, and can tell two releases apart.
+func (g Groups) Balanced() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(g)), func(group Group) bool { return group.Balancer != "" })
 }
 
 // HTTP leaves out the groups of gRPC, whose failures travel under HTTP 200.
@@ -32,19 +42,30 @@ func (g Groups) HTTP() Groups {
 	return http
 }
 
-// FindGroups gives no groups for a service that has no Application Load Balancer. named has the names
+// FindGroups gives no groups for a service whose answers nothing counts. named has the names
 // of a CodeDeploy group's pair, of which the service shows only those that have tasks.
 func FindGroups(ctx context.Context, clients *awsapi.Clients, service *types.Service, named []string) (Groups, error) {
+	groups, err := findTargetGroups(ctx, clients, service, named)
+	if err != nil || len(groups) > 0 {
+		return groups, err
+	}
+	return findEndpoints(ctx, clients, service)
+}
+
+func findTargetGroups(ctx context.Context, clients *awsapi.Clients, service *types.Service, named []string) (_ Groups, err error) {
 	in, pairs := &elb.DescribeTargetGroupsInput{Names: named}, [][]string{named}
 	if len(named) == 0 {
-		pairs = nil
+		if pairs, err = controller.ManagedGroups(ctx, clients, service, aws.ToString(awsapi.PrimaryDeployment(service).Id)); err != nil {
+			return nil, err
+		}
 		for _, balancer := range service.LoadBalancers {
 			pairs = append(pairs, groupsOf(balancer))
 		}
 		for _, set := range service.TaskSets {
 			pairs = append(pairs, groupsOf(set.LoadBalancers...))
 		}
-		if in.TargetGroupArns = slices.Compact(slices.Sorted(slices.Values(slices.Concat(pairs...)))); len(in.TargetGroupArns) == 0 {
+		arns := slices.DeleteFunc(slices.Concat(pairs...), func(arn string) bool { return arn == "" })
+		if in.TargetGroupArns = slices.Compact(slices.Sorted(slices.Values(arns))); len(arns) == 0 {
 			return nil, nil
 		}
 	}
@@ -69,7 +90,7 @@ func (g Groups) addPair(pair []elbtypes.TargetGroup) {
 			continue
 		}
 		for _, group := range pair {
-			g[aws.ToString(group.TargetGroupArn)] = Group{attached.LoadBalancerArns[0], strings.EqualFold(aws.ToString(group.ProtocolVersion), "GRPC")}
+			g[aws.ToString(group.TargetGroupArn)] = Group{Balancer: attached.LoadBalancerArns[0], GRPC: strings.EqualFold(aws.ToString(group.ProtocolVersion), "GRPC")}
 		}
 	}
 }
@@ -99,21 +120,15 @@ func GroupsOf(ctx context.Context, clients *awsapi.Clients, service *types.Servi
 			return groupsOf(set.LoadBalancers...), nil
 		}
 	}
-	revision := strings.Replace(aws.ToString(service.ClusterArn), ":cluster/", ":service-revision/", 1) +
-		"/" + aws.ToString(service.ServiceName) + "/" + awsapi.ShortName(id)
-	out, err := clients.ECS().DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: []string{revision}})
+	revision, err := controller.ServiceRevision(ctx, clients, service, id)
 	if err != nil {
 		return nil, err
 	}
-	for _, found := range out.ServiceRevisions {
-		if found.ResolvedConfiguration != nil {
-			for _, balancer := range found.ResolvedConfiguration.LoadBalancers {
-				groups = append(groups, aws.ToString(balancer.TargetGroupArn))
-			}
-		}
+	if revision.ResolvedConfiguration == nil || len(revision.ResolvedConfiguration.LoadBalancers) == 0 {
+		return nil, ErrUnresolved
 	}
-	if len(groups) == 0 {
-		return nil, errors.New("ECS does not say which target group has the new tasks")
+	for _, balancer := range revision.ResolvedConfiguration.LoadBalancers {
+		groups = append(groups, aws.ToString(balancer.TargetGroupArn))
 	}
 	return groups, nil
 }

@@ -18,6 +18,9 @@ import (
 )
 
 const (
+	balancerNamespace = "AWS/ApplicationELB"
+	connectNamespace  = "AWS/ECS"
+
 	requestsMetric = "RequestCount"
 	errorsMetric   = "HTTPCode_Target_5XX_Count"
 	latencyMetric  = "TargetResponseTime"
@@ -30,8 +33,28 @@ const (
 
 var answerMetrics = []string{"HTTPCode_Target_2XX_Count", "HTTPCode_Target_3XX_Count", "HTTPCode_Target_4XX_Count", errorsMetric}
 
-// metric is one of a target group, or of a load balancer if group is empty.
-type metric struct{ balancer, group, name string }
+type metric struct {
+	namespace, name string
+	// dimensions ends with empty ones.
+	dimensions [3]dimension
+}
+
+type dimension struct{ name, value string }
+
+func balancerMetric(arn, name string) metric {
+	_, balancer, _ := strings.Cut(arn, ":loadbalancer/")
+	return metric{namespace: balancerNamespace, name: name, dimensions: [3]dimension{{"LoadBalancer", balancer}}}
+}
+
+// metric is one of the group with this ARN.
+func (g Group) metric(arn, name string) metric {
+	if g.Balancer == "" {
+		return g.answers(name)
+	}
+	m := balancerMetric(g.Balancer, name)
+	m.dimensions[1] = dimension{"TargetGroup", arn[strings.LastIndexByte(arn, ':')+1:]}
+	return m
+}
 
 // Series is what one read showed of some target groups and their load balancers. It is never changed.
 type Series struct {
@@ -41,29 +64,40 @@ type Series struct {
 
 	// points has each metric's values by the Unix time of their minute.
 	points map[metric]map[int64]float64
+	shared map[Endpoint]bool
 }
 
 // ReadSeries reads any stretch of the two weeks for which CloudWatch keeps minutes.
 func ReadSeries(ctx context.Context, clients *awsapi.Clients, groups Groups, from, to time.Time) (*Series, error) {
-	series := &Series{points: map[metric]map[int64]float64{}}
+	series := &Series{points: map[metric]map[int64]float64{}, shared: map[Endpoint]bool{}}
 	var wanted []metric
 	want := func(m metric) {
 		if series.points[m] == nil {
 			wanted, series.points[m] = append(wanted, m), map[int64]float64{}
 		}
 	}
-	for _, group := range slices.Sorted(maps.Keys(groups)) {
-		balancer := groups[group].Balancer
-		for _, name := range append([]string{requestsMetric, latencyMetric}, answerMetrics...) {
-			want(metric{balancer, group, name})
+	for _, arn := range slices.Sorted(maps.Keys(groups)) {
+		group := groups[arn]
+		for _, name := range append([]string{latencyMetric}, answerMetrics...) {
+			want(group.metric(arn, name))
 		}
-		want(metric{balancer, "", balancerErrorsMetric})
-		want(metric{balancer, "", timeoutsMetric})
+		if group.Balancer == "" {
+			own, all := group.requests()
+			want(own)
+			want(all)
+			continue
+		}
+		want(group.metric(arn, requestsMetric))
+		want(balancerMetric(group.Balancer, balancerErrorsMetric))
+		want(balancerMetric(group.Balancer, timeoutsMetric))
 	}
 	for batch := range slices.Chunk(wanted, queriesPerCall) {
 		if err := series.read(ctx, clients, batch, from, to); err != nil {
 			return nil, err
 		}
+	}
+	for _, group := range groups {
+		series.shared[group.Endpoint] = series.isShared(group.Endpoint)
 	}
 	return series, nil
 }
@@ -98,17 +132,19 @@ func (s *Series) read(ctx context.Context, clients *awsapi.Clients, batch []metr
 }
 
 func (m metric) query(id string) types.MetricDataQuery {
-	_, balancer, _ := strings.Cut(m.balancer, ":loadbalancer/")
-	dimensions, stat := []types.Dimension{{Name: aws.String("LoadBalancer"), Value: &balancer}}, "Sum"
-	if m.group != "" {
-		dimensions = append(dimensions, types.Dimension{Name: aws.String("TargetGroup"), Value: aws.String(m.group[strings.LastIndexByte(m.group, ':')+1:])})
+	var dimensions []types.Dimension
+	for _, d := range m.dimensions {
+		if d.name != "" {
+			dimensions = append(dimensions, types.Dimension{Name: &d.name, Value: &d.value})
+		}
 	}
+	stat := "Sum"
 	if m.name == latencyMetric {
 		stat = "Average"
 	}
 	return types.MetricDataQuery{Id: &id, MetricStat: &types.MetricStat{
 		Period: aws.Int32(60), Stat: &stat,
-		Metric: &types.Metric{Namespace: aws.String("AWS/ApplicationELB"), MetricName: &m.name, Dimensions: dimensions},
+		Metric: &types.Metric{Namespace: &m.namespace, MetricName: &m.name, Dimensions: dimensions},
 	}}
 }
 
@@ -126,28 +162,33 @@ func (s *Series) Fill(release traffic.Release, sides Sides) traffic.Release {
 		minute := traffic.Minute{Start: start}
 		for arn, group := range sides.Groups {
 			side := &minute.Old
-			if !start.Before(release.Began) && (len(sides.New) == 0 || slices.Contains(sides.New, arn)) {
+			if !start.Before(release.Began) && (len(sides.New) == 0 || group.Balancer == "" || slices.Contains(sides.New, arn)) {
 				side = &minute.New
 			}
-			*side = side.Add(s.load(group.Balancer, arn, start))
+			*side = side.Add(s.load(group, arn, start))
 		}
 		for balancer := range balancers {
-			minute.BalancerErrors += s.count(metric{balancer, "", balancerErrorsMetric}, start)
-			minute.Timeouts += s.count(metric{balancer, "", timeoutsMetric}, start)
+			minute.BalancerErrors += s.count(balancerMetric(balancer, balancerErrorsMetric), start)
+			minute.Timeouts += s.count(balancerMetric(balancer, timeoutsMetric), start)
 		}
 		release.Minutes = append(release.Minutes, minute)
 	}
 	return release
 }
 
-func (s *Series) load(balancer, group string, start time.Time) traffic.Load {
-	load := traffic.Load{
-		Requests: s.count(metric{balancer, group, requestsMetric}, start), Errors: s.count(metric{balancer, group, errorsMetric}, start),
-		Latency: time.Duration(s.points[metric{balancer, group, latencyMetric}][start.Unix()] * float64(time.Second)),
+func (s *Series) load(group Group, arn string, start time.Time) (load traffic.Load) {
+	if s.shared[group.Endpoint] {
+		return load
 	}
 	for _, name := range answerMetrics {
-		load.Answers += s.count(metric{balancer, group, name}, start)
+		load.Answers += s.count(group.metric(arn, name), start)
 	}
+	unit := time.Second
+	load.Requests, load.Errors = s.count(group.metric(arn, requestsMetric), start), s.count(group.metric(arn, errorsMetric), start)
+	if group.Balancer == "" { // nothing else witnesses a request with no answer
+		unit, load.Requests = time.Millisecond, load.Answers
+	}
+	load.Latency = time.Duration(s.points[group.metric(arn, latencyMetric)][start.Unix()] * float64(unit))
 	return load
 }
 

@@ -26,7 +26,7 @@ const (
 )
 
 // ErrNoLoadBalancer means that nothing counts the service's 5xx answers.
-var ErrNoLoadBalancer = errors.New("--judge-5xx reads the counts of an Application Load Balancer, and this service has none; use --alarm or a monitor instead")
+var ErrNoLoadBalancer = errors.New("--judge-5xx reads the counts of an Application Load Balancer, and this service has none, nor Service Connect with HTTP; use --alarm or a monitor instead")
 
 // Request says how a service's releases are to be judged.
 type Request struct {
@@ -100,13 +100,25 @@ func (p Plan) WithUnasked(ctx context.Context) Plan {
 		return p
 	}
 	if err := p.survey(awsapi.Optional(ctx)); err != nil {
-		if p.blind = awsapi.Explain(err); awsapi.IsDenied(err) {
-			p.blind = awsapi.Action(err) + " is denied"
-		}
+		p.blind = whyUnread(err)
 		p.Warnings = append(slices.Clip(p.Warnings), notJudged("errors or latency", p.blind))
 	}
 	return p
 }
+
+func whyUnread(err error) string {
+	if awsapi.IsDenied(err) {
+		return awsapi.Action(err) + " is denied"
+	}
+	return awsapi.Explain(err)
+}
+
+// Balanced reports whether the service was found to be behind an Application Load Balancer, which checks its
+// tasks' health even where the service does not list it.
+func (p Plan) Balanced() bool { return p.groups.Balanced() }
+
+// Hurried reports whether the checks that nobody asked for must add no time.
+func (p Plan) Hurried() bool { return p.request.Hurried }
 
 func (p *Plan) survey(ctx context.Context) (err error) {
 	p.surveyed = true
@@ -115,10 +127,10 @@ func (p *Plan) survey(ctx context.Context) (err error) {
 	}
 	switch http := p.groups.HTTP(); {
 	case len(p.groups) == 0:
-		p.blind = "the service has no Application Load Balancer"
+		p.blind = "the service has no Application Load Balancer, nor Service Connect with HTTP"
 		return nil
 	case len(http) == 0:
-		p.blind = "gRPC's failures do not show in the load balancer's counts"
+		p.blind = "gRPC's failures do not show in the counts of HTTP's statuses"
 		return nil
 	default:
 		p.groups = http
@@ -126,6 +138,9 @@ func (p *Plan) survey(ctx context.Context) (err error) {
 	batch := p.cloudWatch.traffic.Read(ctx, metrics.Question{Groups: p.groups, Reach: forecastReach})
 	if batch.Err != nil {
 		return batch.Err
+	}
+	if name := batch.SharedName(p.groups); name != "" {
+		p.blind = "another service answers under the Service Connect name " + name + " too"
 	}
 	p.clock = batch.Clock
 	p.takes = batch.Fill(traffic.Release{Began: batch.Now}, metrics.Sides{Groups: p.groups}).Forecast()

@@ -1,7 +1,11 @@
 package monitoring
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
@@ -66,6 +70,20 @@ func (f *feed) question(look evidence.Look) metrics.Question {
 	return metrics.Question{Groups: f.sides.Groups, Reach: now.Sub(f.release(look).Since()), Now: now}
 }
 
+// newGroups finds a blue/green release's target groups, by its tasks' addresses if ECS does not name them.
+func (f *feed) newGroups(ctx context.Context, look evidence.Look) ([]string, error) {
+	clients := f.cloudWatch.clients
+	groups, err := metrics.GroupsOf(ctx, clients, look.Service, look.Tasks.ID)
+	if !errors.Is(err, metrics.ErrUnresolved) {
+		return groups, err
+	}
+	groups, readErr := evidence.NewTasks(clients, look.Service).GroupsHolding(ctx, look.Tasks, slices.Sorted(maps.Keys(f.sides.Groups)))
+	if len(groups) == 0 {
+		return nil, cmp.Or(readErr, err)
+	}
+	return groups, nil
+}
+
 // trafficCheck is the source of one rule on a release's traffic.
 type trafficCheck struct {
 	*feed
@@ -87,7 +105,7 @@ func (c *trafficCheck) Read(ctx context.Context, look evidence.Look) (_ verdict.
 		return verdict.Reading{Status: verdict.Abstaining, Detail: "no task ran"}, nil
 	}
 	if c.deployment.BlueGreen && len(c.sides.New) == 0 {
-		if c.sides.New, err = metrics.GroupsOf(ctx, c.cloudWatch.clients, look.Service, look.Tasks.ID); err != nil {
+		if c.sides.New, err = c.newGroups(ctx, look); err != nil {
 			return verdict.Reading{}, err
 		}
 	}
@@ -140,6 +158,7 @@ func errorsRule(log Log, insists bool) func(traffic.Release) traffic.Finding {
 
 // trafficChecks gives the checks on errors and latency. One that cannot judge only says why.
 func (p Plan) trafficChecks(log Log, d Deployment) []watch.Source {
+	d.BlueGreen = d.BlueGreen && p.groups.Balanced() // Service Connect counts both releases as one
 	feed := &feed{cloudWatch: p.cloudWatch, sides: metrics.Sides{Groups: p.groups}, deployment: d, first: firstTraffic{clock: p.clock}}
 	var checks []watch.Source
 	for _, c := range []*trafficCheck{
