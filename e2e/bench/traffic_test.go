@@ -22,9 +22,9 @@ const (
 	minutesDrawn    = minutesBefore + 20
 	batchInterval   = 15 * time.Second
 
-	// targetHangLag is longer than batchInterval: answers that are published late look like a hang, so the rule waits
-	// until the group's counts and the load balancer's agree.
-	targetHangLag = time.Minute
+	// canaryHangLag is longer than batchInterval: the first 504s to show are often those of a canary's first part
+	// of a minute, which is not judged.
+	canaryHangLag = 30 * time.Second
 )
 
 // flaw is what a release does, so many minutes after its first traffic.
@@ -50,16 +50,17 @@ func TestTraffic(t *testing.T) {
 	bad := newTable(t, "Bad releases that it reverts", "requests a second", "release", "5% fail", "5% hang", "three times as slow",
 		"half fail: seconds from showing, mean", "half hang: the same")
 	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-	var reverted [3]sample
-	var passed sample
+	// These two come so near their limits at 5 requests a second that only their mean over all loads is held to them.
+	var roughReverted, passed sample
 	for _, canary := range []bool{false, true} {
 		for _, perSecond := range []float64{5, 50, 1000} {
 			l, kind := load{perSecond, canary}, map[bool]string{false: "rolling", true: "10% canary"}[canary]
 			plain, warm, rough := l.play(steadily(0, 0, 0)), l.play(warmUp), l.play(roughStart)
 			healthy.row(fmt.Sprint(perSecond), kind, percent(plain.reverted), percent(warm.reverted), percent(rough.reverted), fmt.Sprintf("%.1f", plain.passed.mean()))
-			reverted[0].add(100 * plain.reverted)
-			reverted[1].add(100 * warm.reverted)
-			reverted[2].add(100 * rough.reverted)
+			if worst := max(plain.reverted, warm.reverted); worst > 0.01 {
+				t.Errorf("missed: at %+v, %s of healthy releases are reverted", l, percent(worst))
+			}
+			roughReverted.add(100 * rough.reverted)
 			passed.add(plain.passed.mean())
 
 			fail, hang, slow := l.play(steadily(0.05, 0, 0)), l.play(steadily(0, 0.05, 0)), l.play(steadily(0, 0, 2))
@@ -70,12 +71,14 @@ func TestTraffic(t *testing.T) {
 				t.Errorf("missed: at %+v, only %s of bad releases are reverted", l, percent(worst))
 			}
 			halfFail.lag.meanAtMost(t, fmt.Sprintf("at %+v, the lag when half fail", l), batchInterval.Seconds())
-			halfHang.lag.meanAtMost(t, fmt.Sprintf("at %+v, the lag when half hang", l), targetHangLag.Seconds())
+			hangLag := batchInterval
+			if canary {
+				hangLag = canaryHangLag
+			}
+			halfHang.lag.meanAtMost(t, fmt.Sprintf("at %+v, the lag when half hang", l), hangLag.Seconds())
 		}
 	}
-	for _, column := range reverted {
-		column.meanAtMost(t, "the percentage of healthy releases that are reverted", 1)
-	}
+	roughReverted.meanAtMost(t, "the percentage of rough starts that are reverted", 1)
 	passed.meanAtMost(t, "the number of minutes to a pass", 6)
 }
 

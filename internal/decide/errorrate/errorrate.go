@@ -64,6 +64,9 @@ func Judge(r traffic.Release, insists bool) Result {
 		return result
 	}
 	failed, grossLately := allowance.grossUnsettled(counter, result.Judged, window.Unsettled)
+	if len(failed) == 0 {
+		failed = allowance.grossHang(counter, slices.Concat(traffic.Last(window.Settled, 2), window.Unsettled))
+	}
 	if len(failed) > 0 {
 		result.Outcome, result.Text = traffic.Failed, result.cause(failed)+" (CloudWatch is still counting)"
 		return result
@@ -165,6 +168,19 @@ func (a allowance) grossUnsettled(c counter, settled []Minute, unsettled []traff
 		last, lately = m, lately || a.isGross(m)
 	}
 	return nil, lately
+}
+
+// grossHang finds two gross minutes of requests that hang. Once the witnesses agree on the first, the second need
+// not wait for all of its 504s.
+func (a allowance) grossHang(c counter, minutes []traffic.Minute) []Minute {
+	for i := 1; i < len(minutes); i++ {
+		first, agreed := c.timedOut(minutes[i-1])
+		second, _ := c.timedOut(minutes[i])
+		if agreed && first.Unanswered > 0 && second.Start.Sub(first.Start) == time.Minute && a.areGross(first, second) {
+			return []Minute{first, second}
+		}
+	}
+	return nil
 }
 
 // Compare adds some minutes up. The old release's side is the same minutes if it served in all of

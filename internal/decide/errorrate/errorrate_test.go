@@ -176,6 +176,28 @@ func TestAnUnansweredRequestNeedsTwoWitnesses(t *testing.T) {
 	}
 }
 
+func TestAHangIsWitnessedByTheNextMinutesTimeouts(t *testing.T) {
+	for _, c := range []struct {
+		name           string
+		gaps, timeouts [3]int
+		want           bool
+	}{
+		{"half hang, and the last 504s are still coming", [3]int{500, 500, 0}, [3]int{0, 500, 340}, true},
+		{"too few of them have come", [3]int{500, 500, 0}, [3]int{0, 500, 200}, false},
+		{"one minute hangs, and the next one's answers are late", [3]int{500, 500, 0}, [3]int{0, 500, 0}, false},
+		{"late answers beside a neighbour that hangs", [3]int{500, 500, 0}, [3]int{900, 900, 900}, false},
+	} {
+		r := release(steady(60, 1000, 0), steady(3, 1000, 0), nil)
+		for i := range 3 {
+			m := &r.Minutes[60+i]
+			m.New.Answers, m.BalancerErrors, m.Timeouts = m.New.Answers-c.gaps[i], c.timeouts[i], c.timeouts[i]
+		}
+		if r.Now = at(3.7); fails(r) != c.want {
+			t.Errorf("%s: got %+v", c.name, Judge(r, false).Finding)
+		}
+	}
+}
+
 func TestComparisonsInWords(t *testing.T) {
 	result := Result{Before: Count{1_200_000, 12}}
 	canary := Minute{New: Count{1204, 373}, Old: Count{10880, 22}}

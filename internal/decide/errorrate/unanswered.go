@@ -2,6 +2,7 @@ package errorrate
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/traffic"
@@ -64,13 +65,30 @@ func (c counter) witnessed(m traffic.Minute) int {
 // minute counts only if the two witnesses agree.
 func (c counter) unanswered(m traffic.Minute, l traffic.Load) int {
 	gap, witnessed := c.gap(l), c.witnessed(m)
-	both := min(gap, witnessed)
-	chance := 3 * math.Sqrt(float64(both)) // the load balancer may be counting the requests of the minute before
-	agree := float64(max(gap, witnessed)-both) <= chance+disagreement*float64(both)
-	if !agree && c.release.Now.Sub(m.End()) < latestAnswers {
+	if !agree(gap, witnessed) && c.release.Now.Sub(m.End()) < latestAnswers {
 		return 0
 	}
-	return both
+	return min(gap, witnessed)
+}
+
+func agree(gap, witnessed int) bool {
+	both := min(gap, witnessed)
+	chance := 3 * math.Sqrt(float64(both)) // the load balancer may be counting the requests of the minute before
+	return float64(max(gap, witnessed)-both) <= chance+disagreement*float64(both)
+}
+
+// timedOut takes the next minute's 504s as the second witness, since a request that hangs gets one only after the
+// load balancer's idle timeout.
+func (c counter) timedOut(m traffic.Minute) (minute Minute, agreed bool) {
+	next := slices.IndexFunc(c.release.Minutes, func(next traffic.Minute) bool { return next.Start.Equal(m.End()) })
+	if next < 0 || c.volume == 0 {
+		return Minute{Start: m.Start}, false
+	}
+	gap, timeouts := c.gap(m.New), c.release.Minutes[next].Timeouts
+	minute = c.unsettled(m)
+	minute.Unanswered = min(gap, timeouts)
+	minute.New.Errors, minute.Old.Errors = m.New.Errors+minute.Unanswered, m.Old.Errors+min(c.gap(m.Old), timeouts)
+	return minute, agree(gap, timeouts)
 }
 
 func (c counter) settled(m traffic.Minute) Minute {
