@@ -73,6 +73,13 @@ func TestTheCheckOnLogs(t *testing.T) {
 			e := logs(w, w.Deploy("2-noisy").Released("2-noisy"), "not-judged")
 			e.EndsWithin(6*time.Second, e.CallsTo("FilterLogEvents")[0].At)
 		}},
+		{Name: "a fleet's searches do not queue up", Fleet: strings.Fields("a b c d e f g h"), Then: func(w *simtest.World) {
+			w.Cloud.Inject(sim.Fault{Op: "FilterLogEvents", Kind: sim.Hang})
+			e := w.Run("deploy").Exits(0)
+			calls := e.CallsTo("FilterLogEvents")
+			w.Expect(len(calls) == 8, "%d searches", len(calls))
+			e.EndsWithin(30*time.Second, calls[0].At)
+		}},
 	})
 }
 

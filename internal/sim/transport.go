@@ -191,7 +191,7 @@ func readRequest(req *http.Request, actor Actor) (*request, error) {
 }
 
 func isWrite(op string) bool {
-	for _, verb := range []string{"Describe", "List", "Get", "BatchGet", "Assume", "Simulate"} {
+	for _, verb := range []string{"Describe", "List", "Get", "BatchGet", "Filter", "Assume", "Simulate"} {
 		if strings.HasPrefix(op, verb) {
 			return false
 		}

@@ -11,10 +11,14 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 )
 
-// ServiceRevision reads that of the ECS deployment with this id. It is empty if ECS does not show it.
-func ServiceRevision(ctx context.Context, clients *awsapi.Clients, service *types.Service, id string) (types.ServiceRevision, error) {
-	arn := strings.Replace(aws.ToString(service.ClusterArn), ":cluster/", ":service-revision/", 1) +
+// ServiceRevisionARN is that of the ECS deployment with this id.
+func ServiceRevisionARN(service *types.Service, id string) string {
+	return strings.Replace(aws.ToString(service.ClusterArn), ":cluster/", ":service-revision/", 1) +
 		"/" + aws.ToString(service.ServiceName) + "/" + awsapi.ShortName(id)
+}
+
+// ServiceRevision is empty if ECS does not show it.
+func ServiceRevision(ctx context.Context, clients *awsapi.Clients, arn string) (types.ServiceRevision, error) {
 	out, err := clients.ECS().DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: []string{arn}})
 	if err != nil || len(out.ServiceRevisions) == 0 {
 		return types.ServiceRevision{}, err
@@ -23,19 +27,19 @@ func ServiceRevision(ctx context.Context, clients *awsapi.Clients, service *type
 }
 
 // ManagedGroups finds the target groups that ECS has made for a service which lists none, as behind a Service
-// Gateway or in Express Mode. They have the shape of Tasks.TargetGroups, with "" for those that ECS does not name.
-func ManagedGroups(ctx context.Context, clients *awsapi.Clients, service *types.Service, id string) ([][]string, error) {
-	if len(service.LoadBalancers) > 0 || findDeployment(service, hasID(id)) == nil {
+// Gateway or in Express Mode. They have the shape of TargetGroups, with "" for those that ECS does not name.
+func (t Tasks) ManagedGroups(ctx context.Context, clients *awsapi.Clients) ([][]string, error) {
+	if t.unlisted == "" {
 		return nil, nil
 	}
-	revision, err := ServiceRevision(ctx, clients, service, id)
-	if awsapi.IsRefusal(err) && !awsapi.IsExpress(service) {
+	revision, err := ServiceRevision(ctx, clients, t.unlisted)
+	if awsapi.IsRefusal(err) && !t.express {
 		return nil, nil // most such services are workers, whose role need not have the grant
 	} else if err != nil {
 		return nil, err
 	}
 	groups := groupsAmong(revision.EcsManagedResources)
-	if len(groups) == 0 && (len(revision.GatewayConnectors) > 0 || awsapi.IsExpress(service)) {
+	if len(groups) == 0 && (len(revision.GatewayConnectors) > 0 || t.express) {
 		return [][]string{{""}}, nil
 	}
 	return groups, nil

@@ -8,6 +8,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 )
 
 const (
@@ -53,6 +55,10 @@ type Tasks struct {
 	TargetGroups [][]string
 	// Lattice means that VPC Lattice checks their health too.
 	Lattice bool
+
+	// unlisted is the ARN of their service revision, if the service lists no load balancer.
+	unlisted string
+	express  bool
 }
 
 // TasksOf finds the tasks of a task group, by its own id or its CodeDeploy deployment's. It finds none
@@ -65,7 +71,10 @@ func TasksOf(service *types.Service, id string) Tasks {
 	}
 	tasks := Tasks{TaskGroup: groups[i]}
 	if entry := findDeployment(service, hasID(tasks.ID)); entry != nil {
-		tasks.Lattice = hasLattice(*entry)
+		tasks.Lattice, tasks.express = hasLattice(*entry), awsapi.IsExpress(service)
+		if len(service.LoadBalancers) == 0 {
+			tasks.unlisted = ServiceRevisionARN(service, tasks.ID)
+		}
 	}
 	balancers := service.LoadBalancers
 	if set := findSet(service, func(set types.TaskSet) bool { return aws.ToString(set.Id) == tasks.ID }); set != nil {

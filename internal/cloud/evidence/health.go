@@ -54,7 +54,7 @@ type Health struct {
 // Health applies ECS's own rule: container checks and target groups pass, or with neither, the
 // task has run for 40 seconds.
 func (r *Tasks) Health(ctx context.Context, probe Probe) (Health, error) {
-	managed, err := controller.ManagedGroups(ctx, r.clients, probe.Snapshot.Service, probe.Snapshot.Tasks.ID)
+	managed, err := probe.Snapshot.Tasks.ManagedGroups(ctx, r.clients)
 	if err != nil {
 		return Health{}, err
 	}
@@ -114,7 +114,7 @@ func (r *Tasks) AnyHealthy(ctx context.Context, service *types.Service, tasks co
 	if service.DesiredCount == 0 || tasks.ID == "" {
 		return Health{Status: verdict.Unavailable}
 	}
-	probe := Probe{Snapshot: controller.Snapshot{Service: service, Tasks: tasks}}
+	probe := Probe{Snapshot: controller.Snapshot{Tasks: tasks}}
 	probe.Snapshot.Required, probe.Snapshot.Unchecked = 1, true
 	if def != nil && HasHealthCheck(def) {
 		probe.Definition = def
@@ -128,7 +128,7 @@ func (r *Tasks) AnyHealthy(ctx context.Context, service *types.Service, tasks co
 
 // OnlyDrains reports whether a rolling deployment is seen to have done all but drain the old tasks.
 func (r *Tasks) OnlyDrains(ctx context.Context, service *types.Service, tasks controller.Tasks, def *taskdef.Input) bool {
-	snapshot := controller.Snapshot{Service: service, Tasks: tasks}
+	snapshot := controller.Snapshot{Tasks: tasks}
 	if snapshot.Required = int(service.DesiredCount); snapshot.Required == 0 || tasks.Running < snapshot.Required {
 		return snapshot.Required == 0 && service.RunningCount == 0 // such a release is done at once
 	}

@@ -55,7 +55,8 @@ func FindGroups(ctx context.Context, clients *awsapi.Clients, service *types.Ser
 func findTargetGroups(ctx context.Context, clients *awsapi.Clients, service *types.Service, named []string) (_ Groups, err error) {
 	in, pairs := &elb.DescribeTargetGroupsInput{Names: named}, [][]string{named}
 	if len(named) == 0 {
-		if pairs, err = controller.ManagedGroups(ctx, clients, service, aws.ToString(awsapi.PrimaryDeployment(service).Id)); err != nil {
+		primary := controller.TasksOf(service, aws.ToString(awsapi.PrimaryDeployment(service).Id))
+		if pairs, err = primary.ManagedGroups(ctx, clients); err != nil {
 			return nil, err
 		}
 		for _, balancer := range service.LoadBalancers {
@@ -120,7 +121,7 @@ func GroupsOf(ctx context.Context, clients *awsapi.Clients, service *types.Servi
 			return groupsOf(set.LoadBalancers...), nil
 		}
 	}
-	revision, err := controller.ServiceRevision(ctx, clients, service, id)
+	revision, err := controller.ServiceRevision(ctx, clients, controller.ServiceRevisionARN(service, id))
 	if err != nil {
 		return nil, err
 	}
