@@ -138,8 +138,8 @@ func TestOnlyUnaskedChecksRemain(t *testing.T) {
 			job.After(2 * time.Minute).Kill()
 			w.Settle()
 			w.Cloud.AddService(sim.ServiceSpec{Cluster: "production", Name: "web", TaskDefinition: w.Register("1")})
-			w.Defaults = []string{"--service", "web", "--output", "json"}
-			w.Config("environments:", "  staging: {cluster: shop}", "  production: {cluster: production}")
+			w.Defaults = []string{"--output", "json"}
+			w.Config("service: web", "environments:", "  staging: {cluster: shop}", "  production: {cluster: production}")
 			w.Run("deploy --env production --base current --image-from staging").Exits(0)
 			w.Expect(strings.HasPrefix(simtest.ServingTag(w.Cloud.Service("production", "web").Truth()), "2"), "production did not get the image")
 			w.Defaults = append(w.Defaults, "--env", "staging")

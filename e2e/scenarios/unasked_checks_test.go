@@ -120,7 +120,7 @@ func TestAnUnaskedCheckDoesNoHarm(t *testing.T) {
 			w.Deploy("2-laggy").Released("2-laggy").WarnsOnce("the old release was failing")
 		}},
 		{Name: "nor is one that overrides a hold", Then: func(w *simtest.World) {
-			w.Deploy("2-errors", "--override-hold").Released("2-errors").WarnsOnce("in the hour before; this check only warns")
+			w.Deploy("2-errors", "--override-hold").Released("2-errors").WarnsOnce("got a 5xx").Warns("only warns")
 		}},
 		{Name: "nor one whose check only warns", Then: func(w *simtest.World) {
 			result := applyWith(w, "2-laggy", deploy.Judging{WarnOnly: []string{"latency"}})
