@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
@@ -50,7 +51,7 @@ func (r *release) addImages(ctx context.Context) {
 	})
 }
 
-// digestsOf asks the revision's tasks, since the registry's tag may have moved.
+// digestsOf asks ECS's record of the deployment, or else the tasks, since the registry's tag may have moved.
 func (r *release) digestsOf(ctx context.Context, target Target, serving *revision.Revision) (map[string]string, error) {
 	if len(serving.MutableImages()) == 0 {
 		return nil, nil
@@ -67,6 +68,12 @@ func (r *release) digestsOf(ctx context.Context, target Target, serving *revisio
 	}
 	if best.ID == "" {
 		return nil, nil
+	}
+	if controller.TypeOf(service) == types.DeploymentControllerTypeEcs {
+		recorded := controller.RecordedDigests(ctx, r.env.Clients, aws.ToString(service.ServiceArn), aws.ToString(service.ClusterArn), best.ID)
+		if len(recorded) == len(serving.Definition.ContainerDefinitions) {
+			return recorded, nil
+		}
 	}
 	return evidence.NewTasks(r.env.Clients, service).Digests(ctx, controller.TasksOf(service, best.ID))
 }

@@ -47,7 +47,7 @@ func measure(t *testing.T, name string, benchmark func(*testing.T)) {
 // crowd sets up independent services, each with a definition of its own.
 func crowd(t *testing.T, seed uint64, size int, specs []sim.ServiceSpec) (w *simtest.World, names []string) {
 	w = setUp(simtest.New(t, sim.Options{Seed: seed, Latency: 50 * time.Millisecond, RateLimits: true}))
-	w.Env.Stderr, w.Defaults = io.Discard, nil // JSON would add the reads of each service's digests
+	w.Env.Stderr = io.Discard
 	for i := range size {
 		names = append(names, fmt.Sprintf("s%03d", i))
 		w.Add(specs[i%len(specs)], names[i])

@@ -5,6 +5,7 @@ package fleets
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +53,39 @@ func TestBenchCallsOfASharedFamily(t *testing.T) {
 			costs(t, w, "rollback --dry-run", 160*times)
 			costs(t, w, "rollback --no-wait", 160*times)
 			time.Sleep(time.Hour)
-			costs(t, w, "rollback --again", 260*times) // misses the target by the wait, and its checks of each service's tasks
+			costs(t, w, "rollback --again", 180*times)
+		})
+	}
+}
+
+// SSM takes three writes a second, so neither the holds nor the journal may be written service by service in the way.
+func TestBenchWritesOfALargeRollback(t *testing.T) {
+	for _, size := range []int{50, 500} {
+		measure(t, fmt.Sprint(size, " services"), func(t *testing.T) {
+			w := sharing(t, size, 2)
+			first := func(calls []sim.Call, op string) time.Time {
+				return calls[slices.IndexFunc(calls, func(c sim.Call) bool { return c.Op == op })].At
+			}
+			plain := w.Run("rollback --no-wait --reason slow").Exits(0)
+			var lastUpdate time.Time
+			for _, call := range plain.Calls {
+				if call.Op == "UpdateService" {
+					lastUpdate = call.At
+				}
+			}
+			if strings.Contains(plain.Stdout, "history will not say") {
+				t.Error("the journal is incomplete")
+			}
+			time.Sleep(time.Hour)
+			held := w.Run("rollback --again --no-wait --hold").Exits(0)
+
+			journal := plain.At.Sub(first(plain.Calls, "PutParameter"))
+			without, with := first(plain.Calls, "UpdateService").Sub(plain.Began), first(held.Calls, "UpdateService").Sub(held.Began)
+			t.Logf("the first write after %.1f s, and with --hold after %.1f s; the journal takes %.1f s, and the exit comes %.1f s after the last service's write",
+				without.Seconds(), with.Seconds(), journal.Seconds(), plain.At.Sub(lastUpdate).Seconds())
+			if with-without > 3*time.Second || journal > 10*time.Second {
+				t.Error("the limits are 3 s for the holds, and 10 s for the journal")
+			}
 		})
 	}
 }

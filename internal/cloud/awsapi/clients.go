@@ -46,6 +46,7 @@ type Clients struct {
 	S3             func() *s3.Client
 	// objects holds what Download has read.
 	objects sync.Map
+	shared  *sharedReads
 }
 
 // New returns the clients that Share put in cfg, or else new ones.
@@ -61,7 +62,7 @@ func New(cfg aws.Config) *Clients {
 	cfg.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
 	cfg.RetryMaxAttempts = 0 // AWS_MAX_ATTEMPTS would wrap the retryer
 
-	return &Clients{
+	clients := &Clients{
 		Region: cfg.Region, SignIn: calls.signIn,
 		ECS: lazily(cfg, ecs.NewFromConfig, func(o *ecs.Options) {
 			o.APIOptions = append(slices.Clip(o.APIOptions), withTaskDefinitions)
@@ -87,6 +88,8 @@ func New(cfg aws.Config) *Clients {
 		IAM:            lazily(cfg, newIAM),
 		S3:             lazily(cfg, s3.NewFromConfig, s3Options),
 	}
+	clients.shared = newSharedReads(clients.ECS)
+	return clients
 }
 
 // Share returns a config for which New always gives the same clients. The public packages take only an aws.Config,

@@ -221,7 +221,10 @@ func Open(ctx context.Context, clients *awsapi.Clients, services *awsapi.Service
 
 	switch kind := TypeOf(service); kind {
 	case types.DeploymentControllerTypeEcs:
-		ctl := &ecsController{place: at, config: configurationOf(service), express: awsapi.IsExpress(service), lattice: hasLattice(awsapi.PrimaryDeployment(service))}
+		ctl := &ecsController{
+			place: at, config: configurationOf(service), created: aws.ToTime(service.CreatedAt),
+			express: awsapi.IsExpress(service), lattice: hasLattice(awsapi.PrimaryDeployment(service)),
+		}
 		state, err := ctl.stateOf(ctx, service)
 		return ctl, state, err
 	case types.DeploymentControllerTypeCodeDeploy:

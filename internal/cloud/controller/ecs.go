@@ -21,6 +21,7 @@ type ecsController struct {
 	place
 	config           types.DeploymentConfiguration
 	express, lattice bool
+	created          time.Time
 }
 
 func (m *ecsController) Name() string {

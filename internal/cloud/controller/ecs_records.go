@@ -20,8 +20,9 @@ import (
 const (
 	lossOfRecords = "without service deployments, a revert replaces the old tasks instead of keeping them, and rollback relies on tags"
 
-	arnsPerDescribe = 20
-	recentRecords   = 10
+	// ECS records the first deployment of a service within this time of its creation.
+	firstRecordLag = 2 * time.Minute
+	recentRecords  = 10
 )
 
 // listRecords gives service deployments, newest first.
@@ -164,29 +165,21 @@ func (m *ecsController) lastSuccessful(ctx context.Context, inFlight string) str
 		return ""
 	}
 	arn := aws.ToString(successful[0].TargetServiceRevisionArn)
-	revisions, err := m.describeRevisions(ctx, []string{arn})
+	revisions, err := m.clients.ServiceRevisions(ctx, arn)
 	m.warnDegraded(err, lossOfRecords)
 	return aws.ToString(revisions[arn].TaskDefinition)
 }
 
-func (m *ecsController) describeRevisions(ctx context.Context, arns []string) (map[string]types.ServiceRevision, error) {
-	revisions := map[string]types.ServiceRevision{}
-	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(arns))), arnsPerDescribe) {
-		out, err := m.clients.ECS().DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: batch})
-		if err != nil {
-			return nil, err
-		}
-		for _, found := range out.ServiceRevisions {
-			revisions[aws.ToString(found.ServiceRevisionArn)] = found
-		}
-	}
-	return revisions, nil
+func (m *ecsController) Digests(ctx context.Context, id string) map[string]string {
+	return RecordedDigests(ctx, m.clients, m.serviceARN, m.cluster, id)
 }
 
-func (m *ecsController) Digests(ctx context.Context, id string) map[string]string {
-	account, _, _ := strings.Cut(m.serviceARN, ":service/")
-	arn := strings.Join([]string{account + ":service-revision", m.cluster, m.name, awsapi.ShortName(id)}, "/")
-	revisions, _ := m.describeRevisions(awsapi.Optional(ctx), []string{arn})
+// RecordedDigests gives, by container, the images to which ECS has pinned one of its own deployments.
+// Those that cannot be read are left out.
+func RecordedDigests(ctx context.Context, clients *awsapi.Clients, serviceARN, cluster, id string) map[string]string {
+	account, _, _ := strings.Cut(serviceARN, ":service/")
+	arn := strings.Join([]string{account + ":service-revision", awsapi.ShortName(cluster), awsapi.ShortName(serviceARN), awsapi.ShortName(id)}, "/")
+	revisions, _ := clients.ServiceRevisions(awsapi.Optional(ctx), arn)
 	return digestsOf(revisions[arn])
 }
 
@@ -206,19 +199,18 @@ func (m *ecsController) Records(ctx context.Context, limit int) ([]history.Recor
 		return nil, err
 	}
 	slices.Reverse(briefs)
-	oldest, err := m.describeRecord(ctx, aws.ToString(briefs[0].ServiceDeploymentArn))
-	if err != nil {
-		return nil, err
-	}
-	if oldest != nil && len(oldest.SourceServiceRevisions) == 1 {
-		source := types.ServiceDeploymentBrief{TargetServiceRevisionArn: oldest.SourceServiceRevisions[0].Arn, Status: types.ServiceDeploymentStatusSuccessful}
-		briefs = slices.Insert(briefs, 0, source)
+	if isWhole := len(briefs) < limit && aws.ToTime(briefs[0].CreatedAt).Before(m.created.Add(firstRecordLag)); !isWhole {
+		before, err := m.servedBefore(ctx, briefs[0])
+		if err != nil {
+			return nil, err
+		}
+		briefs = slices.Concat(before, briefs)
 	}
 	var arns []string
 	for _, brief := range briefs {
 		arns = append(arns, aws.ToString(brief.TargetServiceRevisionArn))
 	}
-	revisions, err := m.describeRevisions(ctx, arns)
+	revisions, err := m.clients.ServiceRevisions(ctx, arns...)
 	if err != nil {
 		return nil, err
 	}
@@ -237,6 +229,15 @@ func (m *ecsController) Records(ctx context.Context, limit int) ([]history.Recor
 		records[last-1].HadTraffic = m.replacesOnly(ctx, briefs[last], arns[last-1])
 	}
 	return records, nil
+}
+
+// servedBefore gives what the oldest listed deployment replaced, whose own record has expired or was not read.
+func (m *ecsController) servedBefore(ctx context.Context, oldest types.ServiceDeploymentBrief) ([]types.ServiceDeploymentBrief, error) {
+	record, err := m.describeRecord(ctx, aws.ToString(oldest.ServiceDeploymentArn))
+	if record == nil || len(record.SourceServiceRevisions) != 1 {
+		return nil, err
+	}
+	return []types.ServiceDeploymentBrief{{TargetServiceRevisionArn: record.SourceServiceRevisions[0].Arn, Status: types.ServiceDeploymentStatusSuccessful}}, nil
 }
 
 // replacesOnly reports whether a deployment in flight takes all its traffic from one service revision.

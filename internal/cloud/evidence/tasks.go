@@ -16,8 +16,6 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-const tasksPerCall = 100
-
 // Tasks reads the tasks of one deployment, and remembers those that need no second look.
 // It is not safe for concurrent use.
 type Tasks struct {
@@ -121,13 +119,5 @@ func (r *Tasks) list(ctx context.Context, status types.DesiredStatus) ([]string,
 }
 
 func (r *Tasks) describe(ctx context.Context, arns []string) ([]types.Task, error) {
-	var tasks []types.Task
-	for batch := range slices.Chunk(arns, tasksPerCall) {
-		out, err := r.clients.ECS().DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &r.cluster, Tasks: batch})
-		if err != nil {
-			return nil, err
-		}
-		tasks = append(tasks, out.Tasks...)
-	}
-	return tasks, nil
+	return r.clients.Tasks(ctx, r.cluster, arns)
 }

@@ -34,11 +34,9 @@ type Revision struct {
 
 // Describe reads a revision by ARN, family:N or family.
 func Describe(ctx context.Context, clients *awsapi.Clients, name string) (*Revision, error) {
-	in := &ecs.DescribeTaskDefinitionInput{TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags}}
-	out, err := clients.ECS().DescribeTaskDefinition(ctx, in)
-	if err != nil && !awsapi.IsTransient(err) && !IsUnknown(err) {
-		in.Include = nil
-		out, err = clients.ECS().DescribeTaskDefinition(ctx, in)
+	out, err := clients.TaskDefinition(ctx, name)
+	if err != nil && !awsapi.IsTransient(err) && !IsUnknown(err) { // only the tags may be denied
+		out, err = clients.ECS().DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{TaskDefinition: &name})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading revision %s: %w", awsapi.ShortName(name), err)
