@@ -17,7 +17,7 @@ import (
 // sharing sets up services that share the family web, and have had these releases together.
 func sharing(t *testing.T, size, releases int) *simtest.World {
 	w := simtest.New(t, sim.Options{Seed: 1, Latency: 50 * time.Millisecond, RateLimits: true})
-	w.Env.Stderr = io.Discard
+	w.Env.Stderr, w.Defaults = io.Discard, []string{"--output", "json"}
 	w.File("web.json", simtest.MemberTemplate("web"))
 	first := w.Cloud.Register(sim.Definition{Family: "web", Image: "shop/web:1"})
 	names := make([]string, size)
