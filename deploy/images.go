@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
@@ -51,7 +50,7 @@ func (r *release) addImages(ctx context.Context) {
 	})
 }
 
-// digestsOf asks ECS's record of the deployment, or else the tasks, since the registry's tag may have moved.
+// digestsOf asks the revision's tasks if ECS's record of them is not at hand, since the registry's tag may have moved.
 func (r *release) digestsOf(ctx context.Context, target Target, serving *revision.Revision) (map[string]string, error) {
 	if len(serving.MutableImages()) == 0 {
 		return nil, nil
@@ -69,11 +68,8 @@ func (r *release) digestsOf(ctx context.Context, target Target, serving *revisio
 	if best.ID == "" {
 		return nil, nil
 	}
-	if controller.TypeOf(service) == types.DeploymentControllerTypeEcs {
-		recorded := controller.RecordedDigests(ctx, r.env.Clients, aws.ToString(service.ServiceArn), aws.ToString(service.ClusterArn), best.ID)
-		if len(recorded) == len(serving.Definition.ContainerDefinitions) {
-			return recorded, nil
-		}
+	if known := controller.KnownDigests(r.env.Clients, service, best.ID); len(known) > 0 {
+		return known, nil
 	}
 	return evidence.NewTasks(r.env.Clients, service).Digests(ctx, controller.TasksOf(service, best.ID))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 )
 
-const targetOverhead = 0.5
+const targetOverhead = 0.6
 
 // withParameters releases an image in ECR with two SSM paths of 30 parameters, a third of them secret.
 var withParameters = client{

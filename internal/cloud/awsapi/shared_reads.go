@@ -61,13 +61,19 @@ func (c *Clients) TaskDefinition(ctx context.Context, name string) (*ecs.Describ
 	return c.shared.definitions.read(ctx, name, nil, 0)
 }
 
+// ResolvedServiceRevision gives a service revision that has been read with all its digests. It makes no call.
+func (c *Clients) ResolvedServiceRevision(arn string) (types.ServiceRevision, bool) {
+	known, _ := c.shared.resolved.Load(arn)
+	revision, ok := known.(types.ServiceRevision)
+	return revision, ok
+}
+
 // ServiceRevisions describes revisions of one service, by ARN. What they point to must not be changed.
 func (c *Clients) ServiceRevisions(ctx context.Context, arns ...string) (map[string]types.ServiceRevision, error) {
 	revisions := map[string]types.ServiceRevision{}
 	var unread []string
 	for _, arn := range slices.Compact(slices.Sorted(slices.Values(arns))) {
-		known, _ := c.shared.resolved.Load(arn)
-		if revision, ok := known.(types.ServiceRevision); ok {
+		if revision, ok := c.ResolvedServiceRevision(arn); ok {
 			revisions[arn] = revision
 		} else {
 			unread = append(unread, arn)

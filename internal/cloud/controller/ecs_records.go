@@ -171,16 +171,20 @@ func (m *ecsController) lastSuccessful(ctx context.Context, inFlight string) str
 }
 
 func (m *ecsController) Digests(ctx context.Context, id string) map[string]string {
-	return RecordedDigests(ctx, m.clients, m.serviceARN, m.cluster, id)
+	arn := serviceRevisionARN(m.serviceARN, m.cluster, id)
+	revisions, _ := m.clients.ServiceRevisions(awsapi.Optional(ctx), arn)
+	return digestsOf(revisions[arn])
 }
 
-// RecordedDigests gives, by container, the images to which ECS has pinned one of its own deployments.
-// Those that cannot be read are left out.
-func RecordedDigests(ctx context.Context, clients *awsapi.Clients, serviceARN, cluster, id string) map[string]string {
+// KnownDigests gives a deployment's images by container, if ECS's record of them has been read already.
+func KnownDigests(clients *awsapi.Clients, service *types.Service, id string) map[string]string {
+	revision, _ := clients.ResolvedServiceRevision(serviceRevisionARN(aws.ToString(service.ServiceArn), aws.ToString(service.ClusterArn), id))
+	return digestsOf(revision)
+}
+
+func serviceRevisionARN(serviceARN, cluster, id string) string {
 	account, _, _ := strings.Cut(serviceARN, ":service/")
-	arn := strings.Join([]string{account + ":service-revision", awsapi.ShortName(cluster), awsapi.ShortName(serviceARN), awsapi.ShortName(id)}, "/")
-	revisions, _ := clients.ServiceRevisions(awsapi.Optional(ctx), arn)
-	return digestsOf(revisions[arn])
+	return strings.Join([]string{account + ":service-revision", awsapi.ShortName(cluster), awsapi.ShortName(serviceARN), awsapi.ShortName(id)}, "/")
 }
 
 func digestsOf(revision types.ServiceRevision) map[string]string {
