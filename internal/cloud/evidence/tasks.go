@@ -16,6 +16,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
+const tasksPerCall = 100
+
 // Tasks reads the tasks of one deployment, and remembers those that need no second look.
 // It is not safe for concurrent use.
 type Tasks struct {
