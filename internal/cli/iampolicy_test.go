@@ -103,6 +103,16 @@ func TestThePolicyAllowsEveryCallOfADeployARevertAndARollback(t *testing.T) {
 	})
 }
 
+func TestThePolicyForReadingAllowsAWholeDryRun(t *testing.T) {
+	onEachController(t, func(w *simtest.World, spec sim.ServiceSpec) {
+		toGuard(w, spec, "before: [{task: {command: [echo, migrated]}}]\nschedules: [{rule: nightly}]\n")
+		w.Cloud.AddRule(sim.ScheduledSpec{Name: "nightly", TaskDefinition: w.Cloud.Register(sim.Definition{Family: "web"})})
+		enforce(w, "iam-policy --var TAG=1 --role read-only")
+		w.Lacks(w.Run("deploy --var TAG=2 --dry-run --output markdown").Exits(0).OnlyReads().Stdout, "denied")
+		noCallWasDenied(w)
+	})
+}
+
 func TestTheEssentialPolicyStillDeploysAndGoesBack(t *testing.T) {
 	onEachController(t, func(w *simtest.World, spec sim.ServiceSpec) {
 		web := toGuard(w, spec, "timeout: 15m\n")
