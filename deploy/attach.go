@@ -5,6 +5,7 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 	"github.com/ecsdeploy/ecsdeploy/internal/service"
 )
@@ -101,9 +102,9 @@ func (d *Deployer) AbortSet(ctx context.Context, set Set, options AbortOptions) 
 	}
 	r.attach(ctx, options.DeploymentID)
 	return r.run(ctx, func(ctx context.Context) error {
-		unfinished := make([]string, len(r.members))
+		unfinished := make([]*history.Entry, len(r.members))
 		r.each(func(m *member) error {
-			if unfinished[m.place] = m.attachment.Unfinished(ctx, build); unfinished[m.place] == "" && len(r.members) > 1 {
+			if unfinished[m.place] = m.attachment.Unfinished(ctx, build); unfinished[m.place] == nil && len(r.members) > 1 {
 				unfinished[m.place] = m.attachment.Awaited(ctx, build)
 			}
 			return nil

@@ -130,6 +130,11 @@ func (r *run) cannotRestore() bool {
 		r.previousBroke() || r.losesEveryWrite() || r.digestsAreLost() || r.excusedBy(wayBackStopped, r.wayBackWasStopped()) || r.lostItsPast()
 }
 
+// scheduleIsStuck is true where the service went back to a copy, and a schedule may not follow it there.
+func (r *run) scheduleIsStuck() bool {
+	return r.excusedBy(scheduleStuck, r.end.Code == 4 && r.PreviousInactive && r.lacks("scheduler:UpdateSchedule") && r.says("could not be moved"))
+}
+
 // losesEveryWrite is true where faults overlap, so that one write can be spoiled again and again.
 func (w *world) losesEveryWrite() bool {
 	spoiled := map[string]int{}

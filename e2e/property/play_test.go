@@ -87,7 +87,7 @@ func checkUndo(r *run) (f faults) {
 		noRecord := r.lacksHistory() || r.lacksStages() || (r.fleet() && (!r.tagged() || slices.Contains(r.flags, "--revision")))
 		f.addIf(!finished && !r.excusedBy(noRecordToUndo, noRecord), "it refused to undo the release")
 	default:
-		f.addIf(r.code() > 1 && !r.digestsAreLost() && (!r.lacksHistory() || r.tagged()), "it ended with exit %d", r.end.Code)
+		f.addIf(r.code() > 1 && !r.digestsAreLost() && !r.scheduleIsStuck() && (!r.lacksHistory() || r.tagged()), "it ended with exit %d", r.end.Code)
 	}
 	return f
 }
@@ -143,7 +143,7 @@ func checkNothingToUndo(r *run) (f faults) {
 	// A rollback may follow a revert that still shows as under way, and so start nothing itself.
 	stillShows := r.blindSpot() > staleLag || r.truth.Desired == 0
 	followed := stillShows && r.result.Outcome == "released"
-	if r.excusedBy(scheduleStuck, r.end.Code == 4 && r.PreviousInactive && r.lacks("scheduler:UpdateSchedule") && r.says("could not be moved")) {
+	if r.scheduleIsStuck() {
 		return f
 	}
 	f.addIf(r.result.Outcome != "unchanged" && !followed && !r.excusedBy(refusedNoUndo, r.end.Code == 1 && mayRefuse), "it is %s, with nothing to undo", r.result.Outcome)

@@ -113,6 +113,19 @@ func TestAbortOfABuildThatWasKilledInAFleet(t *testing.T) {
 			killAtWorker(w, w.Cloud.BeforeCall)
 			abortsAll(w)
 		}},
+		{Name: "with no tags, and no build to go by", On: simtest.On(simtest.Rolling), Then: func(w *simtest.World) {
+			given(w)
+			w.Cloud.Deny("ecs:TagResource")
+			killAtWorker(w, w.Cloud.AfterCall)
+			w.Run("abort").Exits(0).Serve("api=1 worker=1")
+		}},
+		{Name: "takes no sibling back with a restart", On: simtest.On(simtest.Rolling), Then: func(w *simtest.World) {
+			given(w)
+			w.Run(deploy).Exits(0)
+			w.Settle()
+			w.Run("restart --service worker --no-wait").Exits(0)
+			w.Run("abort").Exits(0).Serve("api=2")
+		}},
 		{Name: "leaves a release that has passed, and skipped a member", Then: func(w *simtest.World) {
 			given(w)
 			w.Run(deploy).Exits(0)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/revert"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/start"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
@@ -16,33 +16,34 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/watch"
 )
 
-// Unfinished gives the id of the release that Abort would undo, if it has one.
-func (a *Attachment) Unfinished(ctx context.Context, build string) string {
+// Unfinished gives the release that Abort would undo, or nil. A restart is none.
+func (a *Attachment) Unfinished(ctx context.Context, build string) *history.Entry {
 	if a.refusal != nil {
-		return ""
+		return nil
 	}
-	if a.past = a.records().WithTasks(ctx, a.past); a.undoing(build, nil).Undoes() {
-		return a.releaseID()
+	a.past = a.records().WithTasks(ctx, a.past)
+	if a.restarts() || !a.undoing(build, nil).Undoes() {
+		return nil
 	}
-	return ""
+	return a.past.Entry(a.subject.ID)
 }
 
-// Awaited gives the id of a release that has yet to start on this service, as when its job was killed between two
-// services. Without a build to go by, only a release of the last hour counts.
-func (a *Attachment) Awaited(ctx context.Context, build string) string {
+// Awaited gives a release that has yet to start on this service, as when its job was killed between two
+// services, or nil. Without a build to go by, only a release of the last hour counts.
+func (a *Attachment) Awaited(ctx context.Context, build string) *history.Entry {
 	if a.refusal != nil {
-		return ""
+		return nil
 	}
 	newest := a.records().Newest(ctx, a.past)
 	if !a.past.Awaits(newest) || (build == "" && !a.past.IsRecent(newest.Registered)) {
-		return ""
+		return nil
 	}
-	return tags.Get(newest.Definition, tags.Release)
+	return &history.Entry{Record: history.Record{Revision: newest.ARN}, Content: history.Content{Registered: newest.Registered, Tags: a.tagsOf(newest.ARN)}}
 }
 
 // Abort undoes a release that has not passed, as one of the unfinished has not. With a build, it undoes only
 // one that this build started. It is Released once the revision that served before does so again.
-func (a *Attachment) Abort(ctx context.Context, build string, unfinished []string) plain.Result {
+func (a *Attachment) Abort(ctx context.Context, build string, unfinished []*history.Entry) plain.Result {
 	read := a.read
 	if a.refresh(ctx); a.refusal != nil {
 		return a.finish(ctx, *a.refusal)
@@ -52,9 +53,9 @@ func (a *Attachment) Abort(ctx context.Context, build string, unfinished []strin
 	return a.finish(ctx, a.abort(ctx, a.undoing(build, unfinished), build != "" || a.bystander))
 }
 
-func (a *Attachment) undoing(build string, unfinished []string) start.Undoing {
+func (a *Attachment) undoing(build string, unfinished []*history.Entry) start.Undoing {
 	asked := start.Abort{Named: a.id != "", ThisBuild: build != "", Until: string(a.request.Until)}
-	if asked.Unfinished = a.releaseID() != "" && slices.Contains(unfinished, a.releaseID()); asked.ThisBuild {
+	if asked.Unfinished = start.IsPartOf(a.past.Entry(a.subject.ID), unfinished); asked.ThisBuild {
 		asked.Starter = a.starter(build)
 	}
 	return asked.Decide(a.subject.Finding, a.past.History, a.past.Checking)

@@ -76,7 +76,19 @@ func Relate(all []*Attachment) {
 	}
 }
 
-func (a *Attachment) releaseID() string { return a.tagsOf(a.subject.Revision).Release }
+// releaseID is empty for a restart, whose revision has the id of an earlier release.
+func (a *Attachment) releaseID() string {
+	if a.restarts() {
+		return ""
+	}
+	return a.tagsOf(a.subject.Revision).Release
+}
+
+func (a *Attachment) restarts() bool {
+	entry := a.past.Entry(a.subject.ID)
+	before := a.past.Until(entry).Serving()
+	return entry != nil && before != nil && before.Latest.Revision == entry.Revision
+}
 
 // refresh looks again for an attachment that has waited for other services.
 func (a *Attachment) refresh(ctx context.Context) {

@@ -58,6 +58,17 @@ func hasPassed(e *history.Entry) bool {
 	return e.Ending == history.Served && e.Judgement == history.Passed
 }
 
+// IsPartOf reports whether a deployment belongs to the release of one of the others. Any may be nil. With no tags,
+// they must also have begun within an hour, since one revision may go to another service days later.
+func IsPartOf(entry *history.Entry, others []*history.Entry) bool {
+	return entry != nil && slices.ContainsFunc(others, func(other *history.Entry) bool {
+		if other == nil || other == entry || !isOneRun(entry, other) {
+			return false
+		}
+		return entry.Tags.Release != "" || (!entry.Time.IsZero() && entry.Time.Sub(other.Time).Abs() < time.Hour)
+	})
+}
+
 func isOneRun(a, b *history.Entry) bool {
 	switch {
 	case a.Revision == b.Revision:
