@@ -2,6 +2,7 @@ package cli
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/config"
@@ -20,28 +21,29 @@ func commandFlags(in *invocation) string {
 	for _, f := range []*flag{configFlag, envFlag, profileFlag, assumeRoleFlag} {
 		add(f, in.list(f)...)
 	}
-	if configNeedsVars(in) {
+	needed, given := configVariables(in), in.pairs(varFlag)
+	if slices.ContainsFunc(needed, func(name string) bool { _, known := given[name]; return !known }) {
 		add(varFileFlag, in.list(varFileFlag)...)
-		for _, pair := range in.list(varFlag) {
-			if len(vars.Suspects([]string{pair})) == 0 && in.log.Hide(pair) == pair {
-				add(varFlag, pair)
-			}
+	}
+	for _, pair := range in.list(varFlag) {
+		if name, value, _ := strings.Cut(pair, "="); slices.Contains(needed, name) && !vars.IsSecret(name, value) {
+			add(varFlag, pair)
 		}
 	}
 	return strings.Join(words, " ")
 }
 
-// configNeedsVars reports whether a command that renders nothing could not read the config without the
-// command line's variables.
-func configNeedsVars(in *invocation) bool {
-	if in.config == nil || in.config.File == "" || len(in.list(varFlag))+len(in.list(varFileFlag)) == 0 {
-		return false
+// configVariables names the placeholders that a command which renders nothing would fill in the config.
+func configVariables(in *invocation) []string {
+	if in.config == nil || len(in.config.Variables) == 0 || len(in.list(varFlag))+len(in.list(varFileFlag)) == 0 {
+		return nil
 	}
-	without, err := config.Load(config.Options{
-		Dir: in.env.Dir, File: in.text(configFlag), Environment: in.text(envFlag), LookupEnv: in.env.LookupEnv, ReadURL: in.readURL,
-		Notifies: true, Judges: true, Version: in.env.Version, OnWrongVersion: config.SkipUnknownKeys,
-	})
-	return err != nil || without.Profile != in.config.Profile || without.AssumeRole != in.config.AssumeRole || without.Cluster != in.config.Cluster
+	options := in.configOptions()
+	options.Renders = false
+	if unrendered, err := config.Load(options); err == nil {
+		return unrendered.Variables
+	}
+	return in.config.Variables
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

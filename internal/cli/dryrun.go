@@ -10,7 +10,6 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
-	"github.com/ecsdeploy/ecsdeploy/internal/decide/admit"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/report"
@@ -60,7 +59,7 @@ func dryRunDeploy(ctx context.Context, r *releaser) error {
 			ChangedSecrets: diff.ChangedSecrets, Findings: plan.Findings, Protections: plan.Protections,
 		}
 		if plan.Held != "" {
-			service.Warnings = append(service.Warnings, "this would be refused: "+admit.Refusal(plan.Held))
+			service.Warnings = append(service.Warnings, "this would be refused: "+strings.TrimSuffix(plan.Held, ".")+". --override-hold releases in spite of that")
 		}
 		if diff.Changes != nil {
 			service.Changes = in.log.HideChanges(diff.Changes)
@@ -84,11 +83,6 @@ func dryRunDeploy(ctx context.Context, r *releaser) error {
 		_ = in.write(result.text(p)) // the exit code is the refusal's
 	}
 	return in.finish(refusal)
-}
-
-// printDryRun shows the dry run of a rollback.
-func (in *invocation) printDryRun(services []plannedService, actions []string, plans []*deploy.Plan) error {
-	return dryRun{Outcome: outcomeDryRun, Services: services, Actions: actions}.print(newPreview(in, &deploy.SetPlan{Services: plans}))
 }
 
 func (d dryRun) print(p *preview) error {

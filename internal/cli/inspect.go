@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -25,35 +24,6 @@ func (in *invocation) inspector(ctx context.Context) (*inspect.Inspector, error)
 	}
 	in.inspects.once.Do(func() { in.inspects.inspector = inspect.New(cfg, commandFlags(in)) })
 	return in.inspects.inspector, nil
-}
-
-// candidate is a service with the definition that a deploy would release there.
-type candidate struct {
-	config.Service
-	definition *taskdef.Input
-	// app names its app container, if that is known.
-	app string
-}
-
-// candidates renders for every service, and reports the problems of all at once.
-func (in *invocation) candidates(ctx context.Context) ([]candidate, *inspect.Inspector, error) {
-	services, err := in.servicesOrNone()
-	if err != nil {
-		return nil, nil, err
-	}
-	all := make([]candidate, len(services))
-	unfilled := make([]*candidate, len(services))
-	for i, s := range services {
-		all[i].Service, unfilled[i] = s, &all[i]
-	}
-	if err := errors.Join(inspect.Each(unfilled, func(c *candidate) (err error) {
-		c.definition, c.app, err = in.definition(ctx, c.Service)
-		return err
-	})...); err != nil {
-		return nil, nil, err
-	}
-	inspector, err := in.inspector(ctx)
-	return all, inspector, err
 }
 
 func (in *invocation) definition(ctx context.Context, s config.Service) (def *taskdef.Input, app string, err error) {

@@ -103,5 +103,5 @@ func (r *releaser) printRollback(plan *deploy.RollbackPlan) error {
 	if r.on(holdFlag) {
 		first = []string{"first, hold releases of " + strings.Join(namesOf(plan), ", ")}
 	}
-	return r.printDryRun(services, append(first, plan.Schedules...), nil)
+	return dryRun{Outcome: outcomeDryRun, Services: services, Actions: append(first, plan.Schedules...)}.print(newPreview(r.invocation, &deploy.SetPlan{}))
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -27,8 +28,8 @@ func (s *scope) expand(n *document.Node, k key) (text string, ok bool) {
 		return n.Text, true
 	}
 	expander := vars.Expander{LookupEnv: s.opts.LookupEnv}
-	if mode != "env" && firstVariable(n.Text) != "" {
-		expander.Declared = s.sources()
+	if names := variables(n.Text); mode != "env" && len(names) > 0 {
+		expander.Declared, s.config.Variables = s.sources(), append(s.config.Variables, names...)
 	}
 	expansion := expander.Expand(n.Text, mode == "declared" || mode == "env")
 	faults, doubts := expansion.Errors, expansion.Warnings
@@ -55,17 +56,17 @@ func (s *scope) expand(n *document.Node, k key) (text string, ok bool) {
 	return expansion.Text, len(faults) == 0
 }
 
-// firstVariable returns the name of the first ${NAME} or ${sensitive:NAME} in text, or "".
-func firstVariable(text string) string {
+// variables returns the name of each ${NAME} or ${sensitive:NAME} in text.
+func variables(text string) (names []string) {
 	for part := range vars.Scan(text) {
 		if part.Kind == vars.Variable || part.Kind == vars.Sensitive {
-			return part.Name
+			names = append(names, part.Name)
 		}
-		if name := firstVariable(part.Default); name != "" {
-			return name
+		if part.Default != "" {
+			names = append(names, variables(part.Default)...)
 		}
 	}
-	return ""
+	return names
 }
 
 // sources lists the declared variables, strongest first.
@@ -96,7 +97,7 @@ func (s *scope) configVars() vars.Set {
 		expander := vars.Expander{LookupEnv: s.opts.LookupEnv}
 		expansion := expander.Expand(field.Value.Text, true)
 		value := vars.Value{Text: expansion.Text, Sensitive: len(expander.Sensitive()) > 0}
-		switch name := firstVariable(field.Value.Text); {
+		switch name := cmp.Or(variables(field.Value.Text)...); {
 		case len(expansion.Errors) > 0:
 			value = vars.Value{Unusable: "has no value: " + expansion.Errors[0]}
 		case name != "" && strings.Contains(value.Text, "${"):

@@ -61,6 +61,8 @@ type Config struct {
 	Selected []Service
 	// Sensitive holds values that are secrets of the process environment or sensitive Terraform outputs, and Notify's URLs and keys.
 	Sensitive []string
+	// Variables lists the names that the placeholders of the keys in use ask for.
+	Variables []string
 	// FromEnvironment lists the names that placeholders took from the process environment.
 	FromEnvironment []string
 	Warnings        document.Problems

@@ -47,10 +47,12 @@ func (r *resolver) resolve(tree *document.Node) {
 	for i := range c.Selected {
 		locate(c.Selected[i].Name, &c.Selected[i].Cluster)
 	}
-	// --service chooses among services by name, but an ARN says where the service is, too.
+	// --service chooses among services by name, but an ARN also says where the service is, and in which account.
 	for _, name := range c.Service {
 		if i := indexOf(c.Selected, name); i >= 0 && !c.Shared() {
-			locate(name, &c.Selected[i].Cluster)
+			if locate(name, &c.Selected[i].Cluster); arn.IsARN(name) {
+				c.Selected[i].Name = name
+			}
 		}
 	}
 	r.decodeSchedules(tree)

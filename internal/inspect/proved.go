@@ -104,7 +104,7 @@ func sourceOf(past *Past, status Status, all release.Services) source.Service {
 		service.Unjudged, service.Failed = serving.Judgement == history.Unjudged, serving.Judgement == history.Failed
 	}
 	if flight := state.InFlight; flight != nil && status.InFlight.State != Keeping {
-		service.InFlight = flight.String() + " " + flightVerbs[status.InFlight.State]
+		service.InFlight = flight.String() + " " + flight.Describe()
 	}
 	if status.Diagnosis != nil {
 		service.Sick = status.Diagnosis.Cause

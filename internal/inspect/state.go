@@ -36,11 +36,3 @@ func stateOfFlight(flight *rollout.InFlight) State {
 	}
 	return Deploying
 }
-
-var flightVerbs = map[State]string{
-	RollingBack: "is being rolled back",
-	Failed:      "has failed and was left in place",
-	Paused:      "is paused",
-	Keeping:     "has all the traffic and only keeps the old tasks",
-	Deploying:   "is in flight",
-}

@@ -19,13 +19,7 @@ const (
 	shortestMasked = 4
 )
 
-var (
-	arnPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\barn:aws[a-z-]*:[\w:/.*-]+`) })
-	// passwordPattern finds a URL's password. It may hold a slash, unless what stands before that is a port.
-	passwordPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`://[^\s:/@"]*:([^\s/"]+|\d*[^\s\d/?#@,"][^\s@"]*)@`)
-	})
-)
+var arnPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\barn:aws[a-z-]*:[\w:/.*-]+`) })
 
 // Secrets is the one place that masks what a run prints, posts or stores. The zero value is ready,
 // and safe for concurrent use.
@@ -139,11 +133,8 @@ func occurrences(text string, parts map[string]bool, shortest int) (found []span
 }
 
 func passwordsIn(text string) (found []span) {
-	if !strings.Contains(text, "://") {
-		return nil
-	}
-	for _, at := range passwordPattern().FindAllStringSubmatchIndex(text, -1) {
-		found = append(found, span{at[2], at[3]})
+	for _, at := range vars.Passwords(text) {
+		found = append(found, span{at[0], at[1]})
 	}
 	return found
 }

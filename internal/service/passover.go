@@ -29,7 +29,7 @@ func PassOver(ctx context.Context, s session.Session, requests []*plain.Request)
 	}
 	reads.Wait()
 	if !slices.ContainsFunc(asking, func(r *plain.Request) bool { return r.Judge5xx }) {
-		return errors.New("--judge-5xx reads the counts of an Application Load Balancer, and none of these services has one")
+		return errors.New("--judge-5xx reads the counts of an Application Load Balancer or of Service Connect, and none of these services has either")
 	}
 	return nil
 }

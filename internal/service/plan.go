@@ -279,7 +279,7 @@ func (r *run) startOptions(def *taskdef.Input) start.Options {
 	}
 	verified := request.Verified || len(request.Monitors) > 0
 	if def != nil && !evidence.HasHealthCheck(def) && !verified {
-		options.Unchecked = len(preflight.Targets(r.service)) == 0 && r.service.DesiredCount > 0
+		options.Unchecked = len(preflight.Targets(r.service)) == 0 && !r.monitoring.Balanced() && r.service.DesiredCount > 0
 	}
 	for name, given := range map[string]bool{
 		"--appspec": request.AppSpec != "", "hooks": len(request.Hooks) > 0,

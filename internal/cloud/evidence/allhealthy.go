@@ -16,7 +16,11 @@ func AllHealthy(ctx context.Context, clients *awsapi.Clients, state *controller.
 	if snapshot.Required = int(service.DesiredCount); state.InFlight != nil || def == nil || snapshot.Tasks.Running != snapshot.Required {
 		return false
 	}
-	if len(snapshot.Tasks.TargetGroups) == 0 && !snapshot.Tasks.Lattice && !HasHealthCheck(def) {
+	managed, err := snapshot.Tasks.ManagedGroups(ctx, clients)
+	if err != nil {
+		return false
+	}
+	if len(snapshot.Tasks.TargetGroups)+len(managed) == 0 && !snapshot.Tasks.Lattice && !HasHealthCheck(def) {
 		return true // nothing could call a running task unhealthy
 	}
 	health, _ := NewTasks(clients, service).Health(ctx, Probe{Snapshot: snapshot, Definition: def, Now: controller.AsOf(service)})

@@ -70,9 +70,6 @@ func Decide(r Release, look Look) Decision {
 	return d
 }
 
-// Refusal words the refusal of a release for a Hold's Text.
-func Refusal(held string) string { return refusal(held, "ecsdeploy unhold") }
-
 func refusal(held, unhold string) string {
 	return strings.TrimSuffix(held, ".") + ". `" + unhold + "` ends the hold, and --override-hold releases in spite of it"
 }
