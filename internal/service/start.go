@@ -200,6 +200,8 @@ func (p *Plan) start(ctx context.Context) (*deployment, error) {
 	if err != nil {
 		return nil, err
 	}
+	// An earlier try would have been tagged as this one is, and its siblings would show it.
+	p.want.FirstTry = p.fleet.bystander && p.tagsOf(facts.Requested).Sealed
 	facts.DeploymentID = started.ID()
 	p.log.say(plain.EventStarted, "%s  %s  %s", taskdef.Name(facts.Requested), started.ID(), started.Link())
 	return &deployment{Deployment: started, Release: facts, past: p.past, fallback: p.past.State.Fallback(), want: p.want}, nil

@@ -25,13 +25,15 @@ type Want struct {
 	Compares bool
 	// Doubt is what the other services of a set cast on the release that serves.
 	Doubt history.Doubt
+	// FirstTry means that a serving revision with no tags is known to be another tool's, and no killed job's.
+	FirstTry bool
 }
 
 // Question asks for the release to go back to, now that this one has ended for a cause. If its own checks
 // have failed it, an earlier try may have been killed before they could.
 func (w Want) Question(h history.History, cause verdict.Cause) history.Question {
 	q := history.Question{Repeats: w.Repeats(h), Doubt: w.Doubt}
-	if w.Checks && cause.BlamesRelease() {
+	if w.Checks && cause.BlamesRelease() && !w.FirstTry {
 		q.Doubt = max(q.Doubt, history.DoubtUntagged)
 	}
 	return q

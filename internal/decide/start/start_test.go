@@ -171,6 +171,15 @@ func TestAttach(t *testing.T) {
 	}
 }
 
+func TestOnlyALaterTryDoubtsWhatServes(t *testing.T) {
+	h := atRest(served("B2")).History
+	for firstTry, want := range map[bool]bool{false: true, true: false} {
+		if got := (Want{Fingerprint: "B", Checks: true, FirstTry: firstTry}).EarlierTry(h) != nil; got != want {
+			t.Errorf("first try %t: got %t", firstTry, got)
+		}
+	}
+}
+
 func TestDoubts(t *testing.T) {
 	entry := func(revision string, second int64, tags history.Tags) *history.Entry {
 		e := served(revision, tags)
