@@ -10,7 +10,10 @@ import (
 
 // This file has what a deploy or a restart does, for the whole release and for each service.
 
-func (r *release) deploy(ctx context.Context) error {
+// deploying is a release whose members have plans.
+type deploying struct{ *release }
+
+func (r deploying) deploy(ctx context.Context) error {
 	work := work{begin: r.start, before: r.prepare, moveSchedules: r.schedules.Forward}
 	if r.verifies() {
 		work.verify = r.set.Verify
@@ -25,7 +28,7 @@ func (r *release) runsSteps(changes func(*member) bool) bool {
 
 // prepare registers every definition, so that one which ECS refuses changes no service, and runs the
 // release's own before steps.
-func (r *release) prepare(ctx context.Context) error {
+func (r deploying) prepare(ctx context.Context) error {
 	if err := r.prepareSchedules(ctx); err != nil || !r.runsSteps(func(m *member) bool { return m.plan.Starts() }) {
 		return err
 	}
@@ -46,7 +49,7 @@ func (r *release) prepare(ctx context.Context) error {
 }
 
 // runBefore notes a step's failure for the journal, since AWS has no record of a release that it stops.
-func (r *release) runBefore(ctx context.Context, steps func(context.Context) error) error {
+func (r deploying) runBefore(ctx context.Context, steps func(context.Context) error) error {
 	err := steps(ctx)
 	if err != nil && ctx.Err() == nil {
 		r.stepFailed.Store(true)
@@ -55,7 +58,7 @@ func (r *release) runBefore(ctx context.Context, steps func(context.Context) err
 }
 
 // start takes one service up to its rollout. starting ends once no further service may start.
-func (r *release) start(ctx, starting context.Context, m *member) (*service.Rollout, Result) {
+func (r deploying) start(ctx, starting context.Context, m *member) (*service.Rollout, Result) {
 	plan := m.plan
 	if err := plan.Register(starting); err != nil {
 		return nil, plan.Untouched(cmp.Or(context.Cause(starting), err))
@@ -89,7 +92,7 @@ func (r *release) start(ctx, starting context.Context, m *member) (*service.Roll
 }
 
 // runOwnBefore admits a member again, since it may have waited a long time for the others.
-func (r *release) runOwnBefore(ctx context.Context, m *member) error {
+func (r deploying) runOwnBefore(ctx context.Context, m *member) error {
 	if err := m.plan.AwaitSlot(ctx); err != nil {
 		return err
 	}
@@ -100,7 +103,7 @@ func (r *release) runOwnBefore(ctx context.Context, m *member) error {
 }
 
 // startIfAdmitted looks for holds once more, since steps and waits may have taken a long time.
-func (r *release) startIfAdmitted(ctx, starting context.Context, m *member) (*service.Rollout, error) {
+func (r deploying) startIfAdmitted(ctx, starting context.Context, m *member) (*service.Rollout, error) {
 	if err := cmp.Or(r.holds.pass(ctx, m), context.Cause(starting)); err != nil {
 		return nil, err
 	}

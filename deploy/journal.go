@@ -27,8 +27,11 @@ const (
 	ownerPatience = 4 * time.Second
 )
 
+// recorder is a release that has ended.
+type recorder struct{ *release }
+
 // record writes the journal. It gives false if a wait has seen nothing that is yet to be reported.
-func (r *release) record(ctx context.Context) (news bool) {
+func (r recorder) record(ctx context.Context) (news bool) {
 	ctx, cancel := context.WithTimeout(awsapi.Optional(context.WithoutCancel(ctx)), journalPatience)
 	defer cancel()
 	due := slices.DeleteFunc(slices.Clone(r.members), func(m *member) bool { return !r.needsEntry(m) })
@@ -41,7 +44,7 @@ func (r *release) record(ctx context.Context) (news bool) {
 	return len(due) > 0 || r.verb.Changes()
 }
 
-func (r *release) abandoned() bool {
+func (r recorder) abandoned() bool {
 	select {
 	case <-r.options.Abandon:
 		return true
@@ -51,7 +54,7 @@ func (r *release) abandoned() bool {
 }
 
 // needsEntry leaves out the usual case, a new revision that was released, whose tags say it all.
-func (r *release) needsEntry(m *member) bool {
+func (r recorder) needsEntry(m *member) bool {
 	switch outcome := m.result.Outcome; {
 	case !r.verb.Changes():
 		return m.foundBad || outcome == Reverted
@@ -67,7 +70,7 @@ func (r *release) needsEntry(m *member) bool {
 }
 
 // unreported leaves out the failures that a job has recorded, or records in a moment.
-func (r *release) unreported(ctx context.Context, failed []*member) []*member {
+func (r recorder) unreported(ctx context.Context, failed []*member) []*member {
 	for _, pause := range []time.Duration{0, ownerPatience} {
 		if len(failed) == 0 || r.abandoned() || awsapi.Sleep(ctx, pause) != nil {
 			break
@@ -88,7 +91,7 @@ func (r *release) unreported(ctx context.Context, failed []*member) []*member {
 	return failed
 }
 
-func (r *release) writeEntries(ctx context.Context, due []*member) {
+func (r recorder) writeEntries(ctx context.Context, due []*member) {
 	ctx, cancel := context.WithTimeout(ctx, readsPatience+time.Duration(len(due))*perWrite)
 	defer cancel()
 	// A role that may not even read the store is spared a denied write, which security teams alert on.
@@ -108,7 +111,7 @@ func (r *release) writeEntries(ctx context.Context, due []*member) {
 	}
 }
 
-func (r *release) entry(m *member, by string) store.Entry {
+func (r recorder) entry(m *member, by string) store.Entry {
 	result := m.result
 	entry := store.Entry{
 		Time: store.Now(), Command: string(r.verb), Outcome: string(result.Outcome), By: by, Person: r.options.Person, Build: r.set.BuildURL,

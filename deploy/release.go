@@ -109,7 +109,7 @@ func (r *release) finish(ctx context.Context) SetResult {
 	r.reportHolds()
 	r.confirm(ctx)
 	r.addImages(ctx)
-	news := r.record(ctx)
+	news := recorder{r}.record(ctx)
 	result := r.result()
 	if !news {
 		result.News = plain.NoNews

@@ -49,7 +49,7 @@ func (r *release) planSchedules(ctx context.Context) {
 }
 
 // prepareSchedules also records the moves of the services that are resumed, and so have no start.
-func (r *release) prepareSchedules(ctx context.Context) error {
+func (r deploying) prepareSchedules(ctx context.Context) error {
 	err := r.schedules.Prepare(ctx)
 	for _, m := range r.members {
 		if err == nil && m.plan.Attaches {
