@@ -95,7 +95,8 @@ func (ro *Rollout) revert(ctx context.Context, checks []verdict.CheckResult) pla
 	addLogs := ro.explainByLogs(ctx, checks)
 	result := ro.revertRelease(ctx, d, mode, cause, report.seen)
 	addLogs(&result)
-	if result.Outcome != plain.Reverted && ro.FoundBad() {
+	// A revert after the rollout looks just like a person's rollback of a release that had passed.
+	if ro.FoundBad() && (result.Outcome != plain.Reverted || (ro.rolledOut && result.Serving != d.Requested)) {
 		ro.tagFailed(context.WithoutCancel(ctx), d.Release)
 	}
 	return result

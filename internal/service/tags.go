@@ -58,11 +58,13 @@ func (p *Plan) tagStarting(ctx context.Context) {
 	}
 	own, replaced := p.startTags(p.Previous, history.After(p.past.State.Shown().AsOf), history.To(taskdef.Name(p.Requested)))
 	p.slot.tagged, p.slot.undo = true, map[string][]types.Tag{}
-	for arn, set := range map[string][]types.Tag{p.Requested: own, p.Previous: replaced} {
+	remember := func(arn string, set []types.Tag) {
 		for _, tag := range set {
 			p.slot.undo[arn] = append(p.slot.undo[arn], tags.New(*tag.Key, tags.Get(p.Revisions.Definition(arn), *tag.Key)))
 		}
 	}
+	remember(p.Requested, own)
+	remember(p.Previous, replaced)
 	p.tagStart(ctx, p.Previous, own, replaced)
 }
 

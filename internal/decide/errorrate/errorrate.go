@@ -78,7 +78,9 @@ func Judge(r traffic.Release, insists bool) Result {
 	early := !insists && sample.Enough() && allowance.credit(traffic.Last(counted, sample.Full)) > creditLimit
 	switch over := r.Expired() || sample.Complete(); {
 	case (score > 0 || grossLately) && !r.Expired():
-		result.Finding = traffic.Finding{Text: "no verdict yet: errors are rising", Rising: true}
+		// One minute that is just over its allowance delays a pass, and does not point to a failure.
+		rising := grossLately || score > scoreCap || allowance.isDouble(result.Judged[len(result.Judged)-1])
+		result.Finding = traffic.Finding{Text: "no verdict yet: errors are rising", Rising: rising}
 	case (!over && !early) || !sample.Enough():
 		result.Finding = sample.Shortfall(over)
 	case unmatched:
@@ -124,6 +126,8 @@ type allowance struct{ usual float64 }
 func (a allowance) excess(m Minute) float64 {
 	return float64(m.New.Errors) - (2*max(a.usual, m.Old.Rate())+0.005)*float64(m.New.Requests)
 }
+
+func (a allowance) isDouble(m Minute) bool { return a.excess(m) > max(1, float64(m.New.Errors)/2) }
 
 func (a allowance) isGross(m Minute) bool { return m.New.Rate() >= grossRate && a.excess(m) > 0 }
 

@@ -262,3 +262,19 @@ func TestAReleaseThatFailsAsTheOldOneDidIsNoPass(t *testing.T) {
 		t.Errorf("got %+v", got.Finding)
 	}
 }
+
+func TestWhichMinutesPointToAFailure(t *testing.T) {
+	for name, c := range map[string]struct {
+		errors []int
+		want   bool
+	}{
+		"one just over its allowance": {[]int{2, 10}, false},
+		"one far over it":             {[]int{2, 50}, true},
+		"two over it":                 {[]int{12, 12}, true},
+	} {
+		got := Judge(release(steady(60, 1000, 2), of(1000, c.errors...), nil), false)
+		if got.Rising != c.want || got.Outcome == traffic.Passed {
+			t.Errorf("%s: got %+v", name, got.Finding)
+		}
+	}
+}
