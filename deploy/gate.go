@@ -87,7 +87,7 @@ func (g *gate) unread() bool {
 func (g *gate) decide(ctx context.Context, m *member, look admit.Look) error {
 	override := !g.release.any(func(m *member) bool { return !m.OverrideHold })
 	for began := time.Now(); ctx.Err() == nil; look = g.look(ctx, m) {
-		decision := admit.Decide(admit.Release{Override: override, Begun: g.begun.Load() > 0, Waited: time.Since(began), Unhold: g.unhold}, look)
+		decision := admit.Decide(admit.Request{Override: override, Begun: g.begun.Load() > 0, Waited: time.Since(began), Unhold: g.unhold}, look)
 		if g.warn(decision.Warnings); decision.Refusal != "" {
 			return errors.New(decision.Refusal)
 		} else if !decision.Again {

@@ -97,7 +97,7 @@ func (r recorder) writeEntries(ctx context.Context, due []*member) {
 	// A role that may not even read the store is spared a denied write, which security teams alert on.
 	_, err := r.env.Store.Hold(awsapi.Once(ctx), due[0].stored())
 	if !awsapi.IsDenied(err) {
-		by, entries := r.caller(ctx), map[store.Service]store.Entry{}
+		by, entries := r.caller(ctx), map[store.ServiceName]store.Entry{}
 		for _, m := range due {
 			entries[m.stored()] = r.entry(m, by)
 		}

@@ -140,7 +140,7 @@ func (p *SetPlan) previewSchedules(ctx context.Context) {
 		}
 	}
 	for i, plan := range p.Services {
-		request.Services = append(request.Services, schedules.Service{
+		request.Services = append(request.Services, schedules.Owner{
 			Name: plan.Service, Target: service.Locate(r.members[i].Target), Revision: plan.Requested, Definition: plan.Definition, Unchanged: plan.Unchanged,
 		})
 	}
@@ -157,7 +157,7 @@ func (p *SetPlan) foreseeHolds() {
 		return
 	}
 	look := r.holds.last
-	r.holds.warn(admit.Decide(admit.Release{Override: true}, admit.Look{Unread: look.Unread}).Warnings)
+	r.holds.warn(admit.Decide(admit.Request{Override: true}, admit.Look{Unread: look.Unread}).Warnings)
 	for i, plan := range p.Services {
 		name := r.members[i].stored().String()
 		for _, hold := range look.Holds { // a release that could not be planned counts as one that changes something

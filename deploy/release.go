@@ -172,7 +172,9 @@ func (r *release) warnAll(warning string) {
 	}
 }
 
-func (m *member) stored() store.Service { return store.Service{Cluster: m.Cluster, Name: m.Service} }
+func (m *member) stored() store.ServiceName {
+	return store.ServiceName{Cluster: m.Cluster, Name: m.Service}
+}
 
 // arn gives the service's.
 func (m *member) arn() string {

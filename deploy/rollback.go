@@ -146,7 +146,7 @@ func (p *RollbackPlan) choose(ctx context.Context) {
 	}
 }
 
-func wayBackOf(m *member, s *choose.Service) WayBack {
+func wayBackOf(m *member, s *choose.WayBack) WayBack {
 	way := WayBack{
 		Cluster: m.facts.Cluster, Service: m.facts.Service, Revision: s.Revision, Serving: s.Serving, Leaves: s.Leaves, Undone: s.Undone, Again: s.Again,
 		Why: s.Why, Warnings: slices.Concat(s.Warnings, s.Siblings.Warnings), Doubt: s.Doubt, Last: Attempt(s.Last), Current: Attempt(s.Current),
@@ -185,7 +185,7 @@ func (p *RollbackPlan) Apply(ctx context.Context) SetResult {
 	})
 }
 
-func (p *RollbackPlan) restore(ctx context.Context, m *member, s *choose.Service) Result {
+func (p *RollbackPlan) restore(ctx context.Context, m *member, s *choose.WayBack) Result {
 	r, request := p.release, m.Request
 	request.NoWait = m.NoWait && len(r.graph[m.place]) == 0 // what it needs goes back only after it
 	switch {
@@ -213,7 +213,7 @@ func stays(m *member, serving, reason string) Result {
 }
 
 // confirmUndone reports that the last release is already undone, unless the choice was made on a stale read.
-func (p *RollbackPlan) confirmUndone(ctx context.Context, m *member, s *choose.Service) Result {
+func (p *RollbackPlan) confirmUndone(ctx context.Context, m *member, s *choose.WayBack) Result {
 	r := p.release
 	seen, err := s.Confirm(ctx)
 	switch {

@@ -30,7 +30,7 @@ func (r *release) planSchedules(ctx context.Context) {
 		}
 	}
 	for _, m := range r.members {
-		one := schedules.Service{Name: m.name, Target: service.Locate(m.Target)}
+		one := schedules.Owner{Name: m.name, Target: service.Locate(m.Target)}
 		if m.attachment == nil {
 			one.Revision = m.facts.Requested
 		}

@@ -118,7 +118,7 @@ func (l load) play(f flaw) (o outcomes) {
 // drawn is a release's true counts. Each metric of a minute begins to show up to a minute after its end, and grows
 // for another.
 type drawn struct {
-	traffic.Release
+	traffic.Timeline
 	delays [minutesDrawn][4]float64
 	seen   []traffic.Minute
 }
@@ -134,8 +134,8 @@ func (d *drawn) published(minute, metric, count int, now time.Time) int {
 	return int(float64(count) * min(max(now.Sub(d.Minutes[minute].End()).Minutes()-d.delays[minute][metric], 0), 1))
 }
 
-func (d *drawn) seenAt(now time.Time) traffic.Release {
-	seen := d.Release
+func (d *drawn) seenAt(now time.Time) traffic.Timeline {
+	seen := d.Timeline
 	if d.seen, seen.Now = append(d.seen[:0], d.Minutes...), now; now.Before(d.Full) {
 		seen.Full = time.Time{}
 	}
@@ -177,7 +177,7 @@ func (l load) draw(random *rand.Rand, f flaw) *drawn {
 	if l.canary {
 		share, mixed = 0.1, 5
 	}
-	d := &drawn{Release: traffic.Release{Began: at(began), Full: at(began + mixed), Share: share, Rolling: !l.canary}}
+	d := &drawn{Timeline: traffic.Timeline{Began: at(began), Full: at(began + mixed), Share: share, Rolling: !l.canary}}
 	both, oldAlone, newAlone := bursts(random, 60), bursts(random, 120), bursts(random, 120)
 	noise := func(sigma float64) float64 { return math.Exp(sigma*random.NormFloat64() - sigma*sigma/2) }
 	hung := 0

@@ -55,7 +55,7 @@ func readsTraffic(t *testing.T, clients *awsapi.Clients) {
 	}
 
 	group := metrics.Group{Balancer: prefix + "loadbalancer/" + balancer}
-	sides, release := metrics.Sides{Groups: metrics.Groups{prefix + blue: group, prefix + green: group}, New: []string{prefix + green}}, traffic.Release{Began: began}
+	sides, release := metrics.Sides{Groups: metrics.Groups{prefix + blue: group, prefix + green: group}, New: []string{prefix + green}}, traffic.Timeline{Began: began}
 	series, err := metrics.ReadSeries(t.Context(), clients, sides.Groups, release.Since(), time.Now())
 	if err != nil {
 		t.Fatal(err)

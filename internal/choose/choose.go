@@ -30,7 +30,7 @@ type Request struct {
 type Choice struct {
 	// Services holds the named services in their order, and then those that WholeRelease added.
 	// It is there even if the choice is refused, so that the services can be held.
-	Services []*Service
+	Services []*WayBack
 	// Warnings concern no single service.
 	Warnings []string
 	// Err refuses the rollback as a whole. So does the Err of any service.
@@ -39,13 +39,13 @@ type Choice struct {
 
 // Refused reports whether no service may be changed.
 func (c Choice) Refused() bool {
-	return c.Err != nil || slices.ContainsFunc(c.Services, func(s *Service) bool { return s.Err != nil })
+	return c.Err != nil || slices.ContainsFunc(c.Services, func(s *WayBack) bool { return s.Err != nil })
 }
 
 // Rollback reads each service's history once, and chooses.
 func Rollback(ctx context.Context, from session.Session, request Request) (c Choice) {
 	v := readNamed(ctx, from, request.Services)
-	if request.WholeRelease && !slices.ContainsFunc(v.Services, (*Service).isUnread) {
+	if request.WholeRelease && !slices.ContainsFunc(v.Services, (*WayBack).isUnread) {
 		c.Warnings, c.Err = v.wholeRelease(ctx, request.Again)
 	}
 	if c.Services = slices.Clone(v.Services); c.Refused() {
@@ -60,7 +60,7 @@ func Rollback(ctx context.Context, from session.Session, request Request) (c Cho
 }
 
 // Alone chooses for the request's first service, and looks at no other.
-func Alone(ctx context.Context, from session.Session, request Request) *Service {
+func Alone(ctx context.Context, from session.Session, request Request) *WayBack {
 	v := readNamed(ctx, from, request.Services[:1])
 	s := v.Services[0]
 	if !s.isUnread() {
@@ -73,7 +73,7 @@ func Alone(ctx context.Context, from session.Session, request Request) *Service 
 // choose gives each service its target, and returns the release that they go back from.
 func (v *Survey) choose(ctx context.Context, request Request) (release.Part, error) {
 	if request.To != "" {
-		each(v.Services, func(s *Service) { s.Err = s.goToNamed(ctx, request) })
+		each(v.Services, func(s *WayBack) { s.Err = s.goToNamed(ctx, request) })
 		return v.Services[0].leftForNamed(), nil
 	}
 	rollback := v.Releases().Rollback(request.Again)
@@ -85,7 +85,7 @@ func (c Choice) offerAgainOnce() {
 	if len(c.Services) == 1 {
 		return
 	}
-	withheld := slices.ContainsFunc(c.Services, func(s *Service) bool { return s.Revision != "" && !s.Undone })
+	withheld := slices.ContainsFunc(c.Services, func(s *WayBack) bool { return s.Revision != "" && !s.Undone })
 	for _, s := range c.Services {
 		switch {
 		case s.Advice.Command == "":
@@ -97,7 +97,7 @@ func (c Choice) offerAgainOnce() {
 	}
 }
 
-func each(services []*Service, do func(*Service)) {
+func each(services []*WayBack, do func(*WayBack)) {
 	var group sync.WaitGroup
 	for _, s := range services {
 		group.Go(func() { do(s) })

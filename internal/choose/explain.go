@@ -18,7 +18,7 @@ import (
 
 const maxCandidates = 6
 
-func (s *Service) explain(pick history.Pick) []string {
+func (s *WayBack) explain(pick history.Pick) []string {
 	target := pick.Target
 	lines := []string{"going back to " + s.describe(target), "why: " + pick.Evidence}
 	if s.Past.Incomplete != nil {
@@ -34,7 +34,7 @@ func unreadHistory(err error) string {
 	return "the service's history could not be read: " + awsapi.Explain(err)
 }
 
-func (s *Service) describe(entry *history.Entry) string {
+func (s *WayBack) describe(entry *history.Entry) string {
 	text := fmt.Sprintf("%s, image %s", taskdef.Name(entry.Revision), revision.AppImage(s.Reader.Revisions.Definition(entry.Revision)))
 	switch {
 	case !entry.Time.IsZero():
@@ -58,7 +58,7 @@ func age(then time.Time) string {
 }
 
 // noTarget lists what a person could choose: the history first, then the family's earlier revisions.
-func (s *Service) noTarget(ctx context.Context, doubt string) error {
+func (s *WayBack) noTarget(ctx context.Context, doubt string) error {
 	past, state := s.Past, s.Past.State
 	listed := map[string]bool{state.Serving: true}
 	var lines []string

@@ -18,7 +18,7 @@ import (
 
 // This file follows Request.To.
 
-func (s *Service) goToNamed(ctx context.Context, request Request) error {
+func (s *WayBack) goToNamed(ctx context.Context, request Request) error {
 	pick, err := s.pickNamed(ctx, request.To)
 	switch {
 	case err != nil:
@@ -37,7 +37,7 @@ func (s *Service) goToNamed(ctx context.Context, request Request) error {
 }
 
 // pickNamed takes the person's word, and the digests that the revision last served with.
-func (s *Service) pickNamed(ctx context.Context, name string) (history.Pick, error) {
+func (s *WayBack) pickNamed(ctx context.Context, name string) (history.Pick, error) {
 	if taskdef.Revision(name) == 0 {
 		return s.Past.OfCommit(name), nil
 	}
@@ -56,7 +56,7 @@ func (s *Service) pickNamed(ctx context.Context, name string) (history.Pick, err
 }
 
 // whyForeign says why a target belongs to another environment, or gives "".
-func (s *Service) whyForeign(ctx context.Context, target *history.Entry) string {
+func (s *WayBack) whyForeign(ctx context.Context, target *history.Entry) string {
 	def, cluster := s.Reader.Revisions.Definition(target.Revision), memberOf(s.Target).Cluster
 	if target.Ending == history.Served || def == nil {
 		return ""
@@ -85,7 +85,7 @@ func (s *Service) whyForeign(ctx context.Context, target *history.Entry) string 
 }
 
 // leftForNamed gives the release from which a service goes back to the named target.
-func (s *Service) leftForNamed() release.Part {
+func (s *WayBack) leftForNamed() release.Part {
 	if s.facts.Undone && s.Revision != s.Serving {
 		return s.facts.Serving
 	}

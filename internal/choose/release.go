@@ -49,14 +49,14 @@ func (v *Survey) wholeRelease(ctx context.Context, again bool) (warnings []strin
 
 // keepMembers drops the added services that are not of the release, and gives the others their stages.
 func (v *Survey) keepMembers(meant release.Part) (warnings []string) {
-	v.Services = slices.DeleteFunc(v.Services, func(s *Service) bool {
+	v.Services = slices.DeleteFunc(v.Services, func(s *WayBack) bool {
 		isMember := !s.Added || slices.Contains(meant.Lists, s.fullName()) || (!meant.Foreign && s.facts.TookPart(meant))
 		if !isMember && s.isUnread() {
 			warnings = append(warnings, s.Name+" could not be read, and may have had a newer release with these services: "+awsapi.Explain(s.Err))
 		}
 		return !isMember
 	})
-	slices.SortFunc(v.Services[len(v.named):], func(a, b *Service) int { return strings.Compare(a.fullName(), b.fullName()) })
+	slices.SortFunc(v.Services[len(v.named):], func(a, b *WayBack) int { return strings.Compare(a.fullName(), b.fullName()) })
 	for _, s := range v.Services {
 		record := meant
 		if i := slices.IndexFunc(s.facts.Parts, meant.With); i >= 0 {
@@ -72,7 +72,7 @@ func (v *Survey) keepMembers(meant release.Part) (warnings []string) {
 // undo has every service take its step of the rollback.
 func (v *Survey) undo(ctx context.Context, rollback release.Rollback) error {
 	var unplaced []string
-	steps := map[*Service]release.Step{}
+	steps := map[*WayBack]release.Step{}
 	for i, s := range v.Services {
 		if steps[s] = rollback.Steps[i]; steps[s] == release.Unplaced {
 			unplaced = append(unplaced, s.Name)
@@ -82,7 +82,7 @@ func (v *Survey) undo(ctx context.Context, rollback release.Rollback) error {
 		return fmt.Errorf("cannot tell whether the last release changed %s: another tool made it, or its tags or history cannot be read. "+
 			"Roll back one service at a time, with --service", strings.Join(unplaced, ", "))
 	}
-	each(v.Services, func(s *Service) {
+	each(v.Services, func(s *WayBack) {
 		switch step := steps[s]; {
 		case step == release.Blocked:
 			s.Err = fmt.Errorf("%s is being released over the one to undo: wait for that, or abort it", taskdef.Name(s.Last.Revision))
@@ -99,7 +99,7 @@ func (v *Survey) undo(ctx context.Context, rollback release.Rollback) error {
 
 // noteSiblings finds the services outside the survey that keep the release from which the named ones go back.
 func (v *Survey) noteSiblings(ctx context.Context, meant release.Part) {
-	i := slices.IndexFunc(v.Services, func(s *Service) bool { return s.LeftAlone == "" })
+	i := slices.IndexFunc(v.Services, func(s *WayBack) bool { return s.LeftAlone == "" })
 	if i < 0 || !slices.ContainsFunc(v.membersOf(meant), func(m tags.Member) bool { return !v.isNamed(m) }) {
 		return
 	}

@@ -14,7 +14,7 @@ import (
 const secretsPatience = 2 * time.Second
 
 // changedSecrets warns of the target's secrets that have changed since it was released.
-func (s *Service) changedSecrets(ctx context.Context, target *history.Entry) []string {
+func (s *WayBack) changedSecrets(ctx context.Context, target *history.Entry) []string {
 	ctx, cancel := context.WithTimeout(awsapi.Optional(ctx), secretsPatience)
 	defer cancel()
 	secrets, err := preflight.ChangedSecrets(ctx, s.Reader.Clients, s.Reader.Revisions.Definition(target.Revision), cmp.Or(target.Time, target.Registered))

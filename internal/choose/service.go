@@ -17,9 +17,9 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// Service is what a rollback would do with one service. Revisions are ARNs. The first of these that
+// WayBack is what a rollback would do with one service. Revisions are ARNs. The first of these that
 // is set says what: Err, LeftAlone, Revision. With none, the last release is already undone: call Confirm.
-type Service struct {
+type WayBack struct {
 	Target controller.Target
 	// Name is the service's, with its cluster unless that is the first service's.
 	Name string
@@ -56,13 +56,13 @@ type Service struct {
 	Siblings Siblings
 
 	// Last is the newest release that was attempted, and Current is the one that serves.
-	Last, Current Release
+	Last, Current Attempt
 	// Past is nil if the service could not be read.
 	Past   *records.Past
 	Reader records.Reader
 
 	session session.Session
-	facts   release.Service
+	facts   release.ServiceHistory
 	// newest is the newest revision of the family, if that has been read.
 	newest *revision.Revision
 }
@@ -70,14 +70,14 @@ type Service struct {
 // Advice says that the last release is already undone, and may give the command that goes further back.
 type Advice struct{ Reason, Command string }
 
-// Release is the deployment that first brought some content to a service.
-type Release struct {
+// Attempt is the deployment that first brought some content to a service.
+type Attempt struct {
 	Revision, ID string
 	// Time is zero if the deployment is older than the history.
 	Time time.Time
 }
 
-func (s *Service) read(ctx context.Context, from session.Session) {
+func (s *WayBack) read(ctx context.Context, from session.Session) {
 	ctl, state, err := controller.Open(ctx, from.Clients, from.Services, s.Target)
 	if s.Err = err; err != nil {
 		return
@@ -96,13 +96,13 @@ func (s *Service) read(ctx context.Context, from session.Session) {
 	}
 }
 
-func (s *Service) command(verb string, more ...string) string {
+func (s *WayBack) command(verb string, more ...string) string {
 	return s.session.CommandFor(verb, s.Past.State.Service, more...)
 }
 
-func (s *Service) isUnread() bool { return s.Past == nil }
+func (s *WayBack) isUnread() bool { return s.Past == nil }
 
-func (s *Service) pickFor(ctx context.Context, step release.Step) history.Pick {
+func (s *WayBack) pickFor(ctx context.Context, step release.Step) history.Pick {
 	if step == release.UndoReturn {
 		back, replaced := s.Past.Replay().Return()
 		return history.Readable(replaced, "it served before "+taskdef.Name(back.Revision)+" brought an earlier content back")
@@ -113,7 +113,7 @@ func (s *Service) pickFor(ctx context.Context, step release.Step) history.Pick {
 }
 
 // goTo takes a pick as the service's way back. advises means that --again is news to the person.
-func (s *Service) goTo(ctx context.Context, pick history.Pick, advises bool) error {
+func (s *WayBack) goTo(ctx context.Context, pick history.Pick, advises bool) error {
 	if pick.Doubt != "" {
 		return s.noTarget(ctx, pick.Doubt)
 	}
@@ -146,7 +146,7 @@ func (s *Service) goTo(ctx context.Context, pick history.Pick, advises bool) err
 
 // checkTarget refuses a target whose new tasks could not start. Tasks that still stand need
 // neither image nor secrets, and a recorded digest does without its tag.
-func (s *Service) checkTarget(ctx context.Context, target *history.Entry) error {
+func (s *WayBack) checkTarget(ctx context.Context, target *history.Entry) error {
 	if inFlight := s.Past.InFlight; inFlight != nil && inFlight.From == target.Revision {
 		return nil
 	}
@@ -164,9 +164,9 @@ func entryOf(found *revision.Revision) *history.Entry {
 	}}
 }
 
-func releaseOf(entry *history.Entry) Release {
+func releaseOf(entry *history.Entry) Attempt {
 	if entry == nil {
-		return Release{}
+		return Attempt{}
 	}
-	return Release{Revision: entry.Revision, ID: entry.Tags.Release, Time: entry.Time}
+	return Attempt{Revision: entry.Revision, ID: entry.Tags.Release, Time: entry.Time}
 }

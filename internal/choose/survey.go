@@ -17,7 +17,7 @@ import (
 
 // Survey holds the histories of the named services, and then of those that may have been released with them.
 type Survey struct {
-	Services []*Service
+	Services []*WayBack
 
 	from  session.Session
 	named []controller.Target
@@ -29,7 +29,7 @@ type Survey struct {
 func Read(ctx context.Context, from session.Session, named ...controller.Target) *Survey {
 	v := readNamed(ctx, from, named)
 	v.addListed(ctx)
-	each(v.readable(), func(s *Service) { s.readNewest(ctx) })
+	each(v.readable(), func(s *WayBack) { s.readNewest(ctx) })
 	return v
 }
 
@@ -38,38 +38,38 @@ func readNamed(ctx context.Context, from session.Session, named []controller.Tar
 	for _, target := range named {
 		v.Services = append(v.Services, v.newService(target))
 	}
-	each(v.Services, func(s *Service) { s.read(ctx, from) })
+	each(v.Services, func(s *WayBack) { s.read(ctx, from) })
 	return v
 }
 
-func (v *Survey) newService(target controller.Target) *Service {
+func (v *Survey) newService(target controller.Target) *WayBack {
 	member := memberOf(target)
 	v.asked[member.Name("")] = true
-	return &Service{Target: target, Name: member.Name(memberOf(v.named[0]).Cluster)}
+	return &WayBack{Target: target, Name: member.Name(memberOf(v.named[0]).Cluster)}
 }
 
 // add reads the members that are new to the survey, and reports whether there were any.
 func (v *Survey) add(ctx context.Context, members []tags.Member) bool {
-	var added []*Service
+	var added []*WayBack
 	for _, m := range members {
 		if m.Service != "" && !v.asked[m.Name("")] {
 			added = append(added, v.newService(controller.Target{Cluster: m.Cluster, Service: m.Service, Account: v.named[0].Account}))
 		}
 	}
-	each(added, func(s *Service) {
+	each(added, func(s *WayBack) {
 		s.Added = true
 		s.read(ctx, v.from)
 	})
 	isNew := len(added) > 0
-	v.Services = append(v.Services, slices.DeleteFunc(added, func(s *Service) bool { return siblings.IsGone(s.Err) })...)
+	v.Services = append(v.Services, slices.DeleteFunc(added, func(s *WayBack) bool { return siblings.IsGone(s.Err) })...)
 	return isNew
 }
 
 // addListed follows the lists of the named services' releases. A release that left those services unchanged
 // shows only in the history of another, and may list yet more.
 func (v *Survey) addListed(ctx context.Context) {
-	named := slices.DeleteFunc(v.readable(), func(s *Service) bool { return s.Added })
-	each(named, func(s *Service) { s.readNewest(ctx) })
+	named := slices.DeleteFunc(v.readable(), func(s *WayBack) bool { return s.Added })
+	each(named, func(s *WayBack) { s.readNewest(ctx) })
 	var members []tags.Member
 	for _, s := range named {
 		for _, part := range s.leads() {
@@ -136,13 +136,13 @@ func (v *Survey) AddUnlisted(ctx context.Context, part release.Part) error {
 	return nil
 }
 
-func (v *Survey) readable() []*Service {
-	return slices.DeleteFunc(slices.Clone(v.Services), (*Service).isUnread)
+func (v *Survey) readable() []*WayBack {
+	return slices.DeleteFunc(slices.Clone(v.Services), (*WayBack).isUnread)
 }
 
 // Unread gives the services of a release that could not be read.
-func (v *Survey) Unread(part release.Part) []*Service {
-	return slices.DeleteFunc(slices.Clone(v.Services), func(s *Service) bool { return !s.isUnread() || !slices.Contains(part.Lists, s.fullName()) })
+func (v *Survey) Unread(part release.Part) []*WayBack {
+	return slices.DeleteFunc(slices.Clone(v.Services), func(s *WayBack) bool { return !s.isUnread() || !slices.Contains(part.Lists, s.fullName()) })
 }
 
 // Releases gives what the decisions need of each service that could be read, named CLUSTER/NAME.
@@ -173,16 +173,16 @@ func memberOf(target controller.Target) tags.Member {
 	return tags.Member{Cluster: awsapi.ShortName(target.Cluster), Service: awsapi.ShortName(target.Service)}
 }
 
-func (s *Service) fullName() string { return memberOf(s.Target).Name("") }
+func (s *WayBack) fullName() string { return memberOf(s.Target).Name("") }
 
 // readNewest reads the newest revision of the service's family. A release may have registered it, and stopped there.
-func (s *Service) readNewest(ctx context.Context) {
+func (s *WayBack) readNewest(ctx context.Context) {
 	if s.Serving != "" {
 		s.newest = s.Reader.Newest(ctx, s.Past)
 	}
 }
 
-func (s *Service) releases() release.Service {
+func (s *WayBack) releases() release.ServiceHistory {
 	facts := s.facts
 	facts.Name, facts.Named = s.fullName(), !s.Added
 	if s.Past.Awaits(s.newest) {
@@ -192,7 +192,7 @@ func (s *Service) releases() release.Service {
 }
 
 // leads gives the releases whose other services may tell what the service's newest release is.
-func (s *Service) leads() []release.Part {
+func (s *WayBack) leads() []release.Part {
 	facts := s.releases()
 	leads := []release.Part{facts.Last(), facts.Serving, facts.Pending}
 	for _, entry := range slices.Backward(s.Past.Entries) {
@@ -204,13 +204,13 @@ func (s *Service) leads() []release.Part {
 }
 
 // PartOf gives the release that registered a revision which has been read.
-func (s *Service) PartOf(found *revision.Revision) release.Part {
+func (s *WayBack) PartOf(found *revision.Revision) release.Part {
 	entry := entryOf(found)
 	entry.Time = found.Registered
 	return s.partOf(entry)
 }
 
-func (s *Service) partOf(entry *history.Entry) release.Part {
+func (s *WayBack) partOf(entry *history.Entry) release.Part {
 	part := release.Part{Revision: entry.Revision, Time: entry.Time, Registered: entry.Registered, Foreign: true}
 	def := s.Reader.Revisions.Definition(entry.Revision)
 	if def == nil {

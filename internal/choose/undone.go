@@ -27,7 +27,7 @@ type Confirmation struct {
 }
 
 // Confirm reads the service again, before a rollback concludes that there is nothing to undo.
-func (s *Service) Confirm(ctx context.Context) (Confirmation, error) {
+func (s *WayBack) Confirm(ctx context.Context) (Confirmation, error) {
 	state, err := s.Reader.Confirm(ctx)
 	if err != nil || !s.Past.IsContinuedBy(state) {
 		return Confirmation{Stale: err == nil}, err
@@ -47,7 +47,7 @@ func (s *Service) Confirm(ctx context.Context) (Confirmation, error) {
 	return seen, nil
 }
 
-func (s *Service) advise() Advice {
+func (s *WayBack) advise() Advice {
 	text := "the last release is already undone"
 	if s.Last.Revision != "" && s.Last.Revision != s.Current.Revision {
 		text = fmt.Sprintf("the last release, %s, is already undone", taskdef.Name(s.Last.Revision))

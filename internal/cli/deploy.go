@@ -55,7 +55,7 @@ func runDeploy(ctx context.Context, in *invocation) error {
 
 // newDeploy turns the flags and the config into the release that deploy makes, and that check looks at.
 func newDeploy(ctx context.Context, in *invocation) (*releaser, error) {
-	r, err := newReleaser(ctx, in, true, func(s config.Service, request *deploy.Request, app *string) error {
+	r, err := newReleaser(ctx, in, true, func(s config.ServiceSettings, request *deploy.Request, app *string) error {
 		// The rendering is left to the release, which reads the service meanwhile.
 		if request.SkipUnchanged, request.Revision = s.SkipUnchanged, s.Revision; s.Revision == "" {
 			if err := checkSource(in, s); err != nil {
@@ -99,7 +99,7 @@ func stepsAndOrder(r *releaser) []string {
 // renderer makes one service's definition for a plan.
 type renderer struct {
 	in      *invocation
-	service config.Service
+	service config.ServiceSettings
 	// app, if set, gets the name of the app container.
 	app *string
 	// registers means that the definition is meant to be registered, and not only shown.
@@ -122,7 +122,7 @@ func (r renderer) render(ctx context.Context, serving servingFunc) (*taskdef.Inp
 	return rendered.Input, err
 }
 
-func addAppSpec(ctx context.Context, in *invocation, s config.Service, request *deploy.Request) error {
+func addAppSpec(ctx context.Context, in *invocation, s config.ServiceSettings, request *deploy.Request) error {
 	if s.AppSpec == "" {
 		return nil
 	}

@@ -180,7 +180,7 @@ func (d *diffResult) compareReleases(ctx context.Context, in *invocation) error 
 	if err != nil {
 		return err
 	}
-	d.Services = inspect.Each(services, func(s config.Service) inspect.Diff {
+	d.Services = inspect.Each(services, func(s config.ServiceSettings) inspect.Diff {
 		return inspector.Between(ctx, in.target(s), in.text(diffFromFlag), in.text(diffToFlag))
 	})
 	return nil

@@ -95,7 +95,7 @@ func (v *viewer) writeHistory(w io.Writer, h inspect.History) {
 	rows.writeTo(w)
 }
 
-func marksOf(release inspect.Release, way inspect.WayBack) string {
+func marksOf(release inspect.HistoryRow, way inspect.WayBack) string {
 	var marks []string
 	if release.Serving {
 		marks = append(marks, "serving")
@@ -119,7 +119,7 @@ func buildNumber(link string) string {
 	return path.Base(link)
 }
 
-func endingOf(release inspect.Release) string {
+func endingOf(release inspect.HistoryRow) string {
 	text := string(release.Ending)
 	switch {
 	case release.Outcome == deploy.Reverted && release.Kind == inspect.KindRelease:

@@ -56,7 +56,7 @@ func (v *viewer) namesIn(joint inspect.JointRelease) string {
 
 // jointEnding notes which service ended how, if they differ, and then why.
 func jointEnding(joint inspect.JointRelease) (ending, note string) {
-	ended := func(p inspect.Part) string { return endingOf(p.Release) }
+	ended := func(p inspect.Part) string { return endingOf(p.HistoryRow) }
 	endings, notes := valuesOf(joint, ended), valuesOf(joint, func(p inspect.Part) string { return p.Reason })
 	if len(endings) == 1 {
 		return endings[0], strings.Join(notes, "; ")

@@ -89,9 +89,9 @@ func runUnhold(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	var listed []store.Service
+	var listed []store.ServiceName
 	for _, s := range in.config.Services {
-		listed = append(listed, store.Service{Cluster: awsapi.ShortName(s.Cluster), Name: awsapi.ShortName(s.Name)})
+		listed = append(listed, store.ServiceName{Cluster: awsapi.ShortName(s.Cluster), Name: awsapi.ShortName(s.Name)})
 	}
 	changes := holds.Lift(ctx, h.session, h.targets, h.by)
 	return h.report(changes, holds.StillHeld(ctx, h.session, changes, listed))

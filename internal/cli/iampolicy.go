@@ -63,11 +63,11 @@ func runIAMPolicy(ctx context.Context, in *invocation) error {
 	}
 	p := &policyRun{in: in, role: role}
 	type outcome struct {
-		needs iampolicy.Service
+		needs iampolicy.Needs
 		err   error
 	}
-	var needs []iampolicy.Service
-	for _, found := range inspect.Each(services, func(s config.Service) (o outcome) {
+	var needs []iampolicy.Needs
+	for _, found := range inspect.Each(services, func(s config.ServiceSettings) (o outcome) {
 		o.needs, o.err = p.needsOf(ctx, s)
 		return o
 	}) {
@@ -133,8 +133,8 @@ func checkChoice(f *flag, value string) error {
 }
 
 // settingsNeeds gives what the config alone tells.
-func settingsNeeds(s config.Release) iampolicy.Service {
-	needs := iampolicy.Service{
+func settingsNeeds(s config.ReleaseSettings) iampolicy.Needs {
+	needs := iampolicy.Needs{
 		ListsRevisions: s.Base == "latest", PassesAlarms: s.IgnoreAlarms, ReadsAlarms: len(s.Alarm) > 0, Judges5xx: s.Judge5xx,
 	}
 	for _, path := range s.SSM.Paths {
@@ -149,14 +149,14 @@ func settingsNeeds(s config.Release) iampolicy.Service {
 	return needs
 }
 
-func (p *policyRun) scheduleNeeds(ctx context.Context) ([]iampolicy.Service, error) {
+func (p *policyRun) scheduleNeeds(ctx context.Context) ([]iampolicy.Needs, error) {
 	selected := slices.DeleteFunc(slices.Clone(p.in.config.Schedules), func(s config.Schedule) bool { return !s.Selected })
-	return inspect.All(selected, func(s config.Schedule) (iampolicy.Service, error) {
+	return inspect.All(selected, func(s config.Schedule) (iampolicy.Needs, error) {
 		needs := settingsNeeds(s.Release)
 		needs.Owner = s.Service
 		inspector, err := p.in.inspector(ctx)
 		if s.Release.Base = ""; err == nil { // a base is of the family that the task runs already
-			err = p.addRendered(ctx, config.Service{Release: s.Release}, &needs)
+			err = p.addRendered(ctx, config.ServiceSettings{ReleaseSettings: s.Release}, &needs)
 		}
 		if err != nil {
 			return needs, err
@@ -168,8 +168,8 @@ func (p *policyRun) scheduleNeeds(ctx context.Context) ([]iampolicy.Service, err
 	})
 }
 
-func (p *policyRun) needsOf(ctx context.Context, s config.Service) (iampolicy.Service, error) {
-	needs := settingsNeeds(s.Release)
+func (p *policyRun) needsOf(ctx context.Context, s config.ServiceSettings) (iampolicy.Needs, error) {
+	needs := settingsNeeds(s.ReleaseSettings)
 	needs.Owner = awsapi.ShortName(s.Name)
 	if err := p.addRendered(ctx, s, &needs); err != nil {
 		return needs, err
@@ -197,7 +197,7 @@ func (p *policyRun) needsOf(ctx context.Context, s config.Service) (iampolicy.Se
 
 // addRendered renders as far as a policy depends on it: without the parameters, which the role
 // may not be allowed to read yet, and without an image that only the pipeline knows.
-func (p *policyRun) addRendered(ctx context.Context, s config.Service, needs *iampolicy.Service) error {
+func (p *policyRun) addRendered(ctx context.Context, s config.ServiceSettings, needs *iampolicy.Needs) error {
 	s.SSM = config.SSM{}
 	switch {
 	case s.Revision != "":
@@ -222,7 +222,7 @@ func (p *policyRun) addRendered(ctx context.Context, s config.Service, needs *ia
 	return nil
 }
 
-func (p *policyRun) addTasks(ctx context.Context, s config.Service, needs *iampolicy.Service) error {
+func (p *policyRun) addTasks(ctx context.Context, s config.ServiceSettings, needs *iampolicy.Needs) error {
 	c := p.in.config
 	tasks := tasksOf(s, c.After, s.After) // a rollback runs no others
 	if p.role == "pipeline" {

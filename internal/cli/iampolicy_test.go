@@ -209,7 +209,7 @@ func TestARoleThatMayReadNothingStillGetsAPolicy(t *testing.T) {
 }
 
 func TestTheManualExplainsEveryActionOfThePolicy(t *testing.T) {
-	everything := iampolicy.Service{
+	everything := iampolicy.Needs{
 		SearchesGroup: true, PassesAlarms: true, LoadBalanced: true, ListsRevisions: true, RunsTasks: true, SSMPaths: []string{"/a"}, Lookups: iampolicy.Lookups{Parameters: []string{"/b"}},
 	}
 	definition := `{"family": "web", "taskRoleArn": "r", "containerDefinitions": [{"image": "` + ecrHost + `/web",
@@ -217,7 +217,7 @@ func TestTheManualExplainsEveryActionOfThePolicy(t *testing.T) {
 	if err := json.Unmarshal([]byte("["+definition+"]"), &everything.Definitions); err != nil {
 		t.Fatal(err)
 	}
-	services := slices.Repeat([]iampolicy.Service{everything}, 3)
+	services := slices.Repeat([]iampolicy.Needs{everything}, 3)
 	services[1].Controller, services[2].Controller = iampolicy.Native, iampolicy.CodeDeploy
 	manual := golden.Read(t, "../../docs/iam.md")
 	for _, statement := range iampolicy.For(services, iampolicy.Options{Prune: true}).Statement {

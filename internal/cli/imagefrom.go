@@ -28,8 +28,8 @@ type sourceEnvironment struct {
 // imageSource is where one selected service gets its images.
 type imageSource struct {
 	*sourceEnvironment
-	from config.Service
-	to   *config.Service
+	from config.ServiceSettings
+	to   *config.ServiceSettings
 }
 
 // takeImages turns each image_from into the images that --image would give, so that nothing after
@@ -66,7 +66,7 @@ func takeImages(ctx context.Context, in *invocation) error {
 
 // buildOf is build for one service. A promotion records the commit of the release that it promotes, since
 // the job may have checked out any other.
-func buildOf(in *invocation, s config.Service) (commit, url string) {
+func buildOf(in *invocation, s config.ServiceSettings) (commit, url string) {
 	if commit, url = in.build(); s.ImageCommit != nil {
 		commit = cmp.Or(in.text(commitFlag), *s.ImageCommit)
 	}
@@ -143,15 +143,15 @@ func sharesIdentity(in *invocation, source imageSource) bool {
 }
 
 // imageSourceNeeds gives the sources that this environment's own role must be able to read.
-func imageSourceNeeds(ctx context.Context, in *invocation) ([]iampolicy.Service, error) {
+func imageSourceNeeds(ctx context.Context, in *invocation) ([]iampolicy.Needs, error) {
 	sources, err := imageSources(ctx, in)
 	if err != nil {
 		return nil, err
 	}
 	sources = slices.DeleteFunc(sources, func(source imageSource) bool { return !sharesIdentity(in, source) })
-	return inspect.All(sources, func(source imageSource) (iampolicy.Service, error) {
+	return inspect.All(sources, func(source imageSource) (iampolicy.Needs, error) {
 		// With a definition at hand, a service that cannot be read yet costs only a warning.
-		needs := iampolicy.Service{ImageSource: true, Definitions: []*taskdef.Input{{Family: new("*")}}}
+		needs := iampolicy.Needs{ImageSource: true, Definitions: []*taskdef.Input{{Family: new("*")}}}
 		warnings, err := needs.Discover(ctx, source.inspector, source.target())
 		for _, warning := range warnings {
 			in.warn(warning)

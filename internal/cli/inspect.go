@@ -26,7 +26,7 @@ func (in *invocation) inspector(ctx context.Context) (*inspect.Inspector, error)
 	return in.inspects.inspector, nil
 }
 
-func (in *invocation) definition(ctx context.Context, s config.Service) (def *taskdef.Input, app string, err error) {
+func (in *invocation) definition(ctx context.Context, s config.ServiceSettings) (def *taskdef.Input, app string, err error) {
 	if s.Revision == "" {
 		rendered, err := in.render(ctx, s, nil)
 		if err != nil {

@@ -154,25 +154,25 @@ func (in *invocation) needsTemplate() bool {
 }
 
 // services returns the services to act on, and refuses to go on without one, or without its cluster.
-func (in *invocation) services() ([]config.Service, error) {
+func (in *invocation) services() ([]config.ServiceSettings, error) {
 	selected := in.config.Selected
 	if len(selected) == 0 {
 		return nil, invalid.Errorf("name the service with --service, or with service: in %s", in.configName())
 	}
-	if slices.ContainsFunc(selected, func(s config.Service) bool { return s.Cluster == "" }) {
+	if slices.ContainsFunc(selected, func(s config.ServiceSettings) bool { return s.Cluster == "" }) {
 		return nil, invalid.Errorf("name the cluster with --cluster, or with cluster: in %s", in.configName())
 	}
 	return selected, nil
 }
 
 // service is services for a command that acts on exactly one.
-func (in *invocation) service() (config.Service, error) {
+func (in *invocation) service() (config.ServiceSettings, error) {
 	selected, err := in.services()
 	if err != nil {
-		return config.Service{}, err
+		return config.ServiceSettings{}, err
 	}
 	if len(selected) > 1 {
-		return config.Service{}, in.chooseOne()
+		return config.ServiceSettings{}, in.chooseOne()
 	}
 	return selected[0], nil
 }
@@ -191,9 +191,9 @@ func (in *invocation) serviceNames() []string {
 
 func (in *invocation) configName() string { return cmp.Or(in.config.File, config.DefaultFile) }
 
-func (in *invocation) target(s config.Service) deploy.Target { return targetIn(in.config, s) }
+func (in *invocation) target(s config.ServiceSettings) deploy.Target { return targetIn(in.config, s) }
 
-func targetIn(c *config.Config, s config.Service) deploy.Target {
+func targetIn(c *config.Config, s config.ServiceSettings) deploy.Target {
 	return deploy.Target{
 		Cluster: s.Cluster, Service: s.Name, Account: string(c.Account),
 		CodeDeployApplication: s.CodeDeployApplication, CodeDeployGroup: s.CodeDeployGroup,

@@ -50,7 +50,7 @@ type releaser struct {
 }
 
 // completer adds to a service's request what is to be released, and names its app container.
-type completer func(s config.Service, request *deploy.Request, app *string) error
+type completer func(s config.ServiceSettings, request *deploy.Request, app *string) error
 
 // newReleaser takes the selected services, and with withSchedules the config's schedules, even if those are all
 // that it has. complete may be nil.
@@ -89,7 +89,7 @@ func (r *releaser) addServices(complete completer) error {
 		return err
 	}
 	chosen := r.serviceNames()
-	all := slices.Concat(selected, slices.DeleteFunc(slices.Clone(r.config.Services), func(s config.Service) bool {
+	all := slices.Concat(selected, slices.DeleteFunc(slices.Clone(r.config.Services), func(s config.ServiceSettings) bool {
 		return slices.Contains(chosen, awsapi.ShortName(s.Name))
 	}))
 	names, needs, apps := make([]string, len(all)), make([][]string, len(all)), make([]string, len(all))
@@ -98,7 +98,7 @@ func (r *releaser) addServices(complete completer) error {
 		for _, need := range s.Needs {
 			needs[i] = append(needs[i], awsapi.ShortName(need))
 		}
-		r.steps.Services = append(r.steps.Services, step.Service{
+		r.steps.Services = append(r.steps.Services, step.ServiceSteps{
 			Name: names[i], Lists: stepsOf(r.invocation, s.Steps), Monitors: monitorsOf(r.config, s), AppContainer: func() string { return apps[i] },
 		})
 	}
@@ -131,7 +131,7 @@ func (r *releaser) end(ctx context.Context, result deploy.SetResult) error {
 }
 
 // requestOf says how a service is released, but not yet what.
-func requestOf(in *invocation, s config.Service) deploy.Request {
+func requestOf(in *invocation, s config.ServiceSettings) deploy.Request {
 	c := in.config
 	request := deploy.Request{
 		Target: in.target(s),
@@ -146,7 +146,7 @@ func requestOf(in *invocation, s config.Service) deploy.Request {
 	return request
 }
 
-func monitorsOf(c *config.Config, s config.Service) (monitors []step.Monitor) {
+func monitorsOf(c *config.Config, s config.ServiceSettings) (monitors []step.Monitor) {
 	for _, m := range s.Monitor {
 		monitors = append(monitors, step.Monitor{
 			Step: step.Step{Name: m.Name, Shell: m.Shell, Dir: c.Dir, Timeout: time.Duration(m.Timeout)}, Every: time.Duration(m.Every), Failures: m.Failures,

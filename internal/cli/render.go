@@ -41,10 +41,10 @@ func runRender(ctx context.Context, in *invocation) error {
 }
 
 // definitions returns a service for each task definition to render. It may have no name.
-func definitions(in *invocation) []config.Service {
+func definitions(in *invocation) []config.ServiceSettings {
 	switch c := in.config; {
 	case len(c.Selected) == 0:
-		return []config.Service{{Release: c.Release}}
+		return []config.ServiceSettings{{ReleaseSettings: c.ReleaseSettings}}
 	case c.Shared():
 		return c.Selected[:1]
 	default:
@@ -57,7 +57,7 @@ type servingFunc = func(context.Context) (string, error)
 
 // render makes a service's task definition, logs the remarks on it and masks its sensitive values
 // from then on. Without serving, the service is read if --base or a missing image needs it.
-func (in *invocation) render(ctx context.Context, s config.Service, serving servingFunc) (*render.Result, error) {
+func (in *invocation) render(ctx context.Context, s config.ServiceSettings, serving servingFunc) (*render.Result, error) {
 	if err := checkSource(in, s); err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (in *invocation) render(ctx context.Context, s config.Service, serving serv
 }
 
 // checkTemplateImages refuses a template that would undo the last release's --image.
-func checkTemplateImages(ctx context.Context, in *invocation, s config.Service, rendered *render.Result) error {
+func checkTemplateImages(ctx context.Context, in *invocation, s config.ServiceSettings, rendered *render.Result) error {
 	if s.Name == "" || len(rendered.TemplateImages) == 0 {
 		return nil
 	}
@@ -91,7 +91,7 @@ func checkTemplateImages(ctx context.Context, in *invocation, s config.Service, 
 	return inspector.CheckTemplateImages(ctx, in.target(s), string(s.Template), rendered.TemplateImages)
 }
 
-func checkSource(in *invocation, s config.Service) error {
+func checkSource(in *invocation, s config.ServiceSettings) error {
 	switch {
 	case s.Template != "" || s.Base != "":
 		return nil
@@ -101,7 +101,7 @@ func checkSource(in *invocation, s config.Service) error {
 	return invalid.Errorf("name the task definition with --template FILE, or with template: in %s; or start from the one that serves with --base current", in.configName())
 }
 
-func renderOptions(in *invocation, s config.Service) render.Options {
+func renderOptions(in *invocation, s config.ServiceSettings) render.Options {
 	opts := render.Options{
 		AWS: in.awsConfig, Stdin: interruptible{in.interrupted, in.env.Stdin}, LookupEnv: in.env.LookupEnv, Cache: &in.renders,
 		Template: string(s.Template), Literal: s.Literal, Base: s.Base, Container: s.Container, Images: s.Image, KeepImages: s.Name != "",

@@ -18,7 +18,7 @@ func restartCommand() *command {
 		examples: []string{"ecsdeploy restart --cluster shop --service web"},
 		flags:    slices.Concat(targetFlags, rolloutFlags, groupFlags, buildFlags, commonFlags),
 		run: func(ctx context.Context, in *invocation) error {
-			r, err := newReleaser(ctx, in, false, func(_ config.Service, request *deploy.Request, _ *string) error {
+			r, err := newReleaser(ctx, in, false, func(_ config.ServiceSettings, request *deploy.Request, _ *string) error {
 				request.Restart = true
 				return nil
 			})

@@ -127,7 +127,7 @@ func (t *taskRun) prepare(ctx context.Context) (*awsapi.Clients, error) {
 	return awsapi.New(deployer.Config()), nil
 }
 
-func (t *taskRun) request(s config.Service) (deploy.Request, error) {
+func (t *taskRun) request(s config.ServiceSettings) (deploy.Request, error) {
 	request := deploy.Request{Target: t.in.target(s)}
 	request.Commit, request.BuildURL = t.in.build()
 	changes := slices.ContainsFunc([]*flag{templateFlag, baseFlag, revisionFlag, imageFlag, imageFromFlag, ssmPathFlag, setEnvFlag, setEnvFileFlag}, func(f *flag) bool { return t.in.text(f) != "" })

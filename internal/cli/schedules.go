@@ -58,7 +58,7 @@ func scheduleOf(in *invocation, s config.Schedule) deploy.Schedule {
 
 // renderSchedule gives an entry's own definition. One that moves with a service gets that service's images.
 func renderSchedule(ctx context.Context, in *invocation, s config.Schedule, service *taskdef.Input, running string) (*taskdef.Input, error) {
-	own, serving := config.Service{Release: s.Release}, func(context.Context) (string, error) { return running, nil }
+	own, serving := config.ServiceSettings{ReleaseSettings: s.Release}, func(context.Context) (string, error) { return running, nil }
 	rendered, err := in.render(ctx, own, serving)
 	shares := s.Service != "" && service != nil
 	if isInvalid(err) && shares {
@@ -75,7 +75,7 @@ func renderSchedule(ctx context.Context, in *invocation, s config.Schedule, serv
 }
 
 // servicesOrNone is services for a command that also works on a config with only schedules.
-func (in *invocation) servicesOrNone() ([]config.Service, error) {
+func (in *invocation) servicesOrNone() ([]config.ServiceSettings, error) {
 	if in.config.OnlySchedules() {
 		return nil, nil
 	}
@@ -88,7 +88,7 @@ func pinSchedules(ctx context.Context, in *invocation, deployer *deploy.Deployer
 		Session: session.New(awsapi.New(deployer.Config())), Entries: slices.Concat(scheduleEntries(in, true), scheduleEntries(in, false)), OnEvent: in.log.Event,
 	}
 	for _, plan := range plans {
-		request.Services = append(request.Services, schedules.Service{
+		request.Services = append(request.Services, schedules.Owner{
 			Target: controller.Target{Cluster: plan.Cluster, Service: plan.Service}, Revision: plan.Requested, Serving: plan.Previous, Definition: plan.Definition,
 		})
 	}

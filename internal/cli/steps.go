@@ -36,7 +36,7 @@ func (in *invocation) task(task config.Task) *step.Task {
 
 // renderTask renders a step's template with the service's variables, parameters and set_env. The
 // image is used only if the template does not do without it.
-func renderTask(ctx context.Context, in *invocation, s config.Service, task config.Task, image string) (*render.Result, error) {
+func renderTask(ctx context.Context, in *invocation, s config.ServiceSettings, task config.Task, image string) (*render.Result, error) {
 	s.Template, s.Container = task.Template, task.Container
 	s.Base, s.Revision, s.Literal, s.Image, s.SSM.Containers = "", "", false, nil, nil
 	s.Name, s.SSM.Replaced = "", nil // a step runs the release's image, never the one that serves
@@ -50,7 +50,7 @@ func renderTask(ctx context.Context, in *invocation, s config.Service, task conf
 
 // taskSettings gives a service with its variables. A rollback has not read those, so that it never
 // depends on them, and reads them only now.
-func taskSettings(in *invocation, service string) (s config.Service, err error) {
+func taskSettings(in *invocation, service string) (s config.ServiceSettings, err error) {
 	loaded := in.config
 	if opts := in.configOptions(); !opts.Renders {
 		opts.RendersSteps = true
@@ -59,7 +59,7 @@ func taskSettings(in *invocation, service string) (s config.Service, err error) 
 		}
 		in.log.Add(loaded.Sensitive...)
 	}
-	i := slices.IndexFunc(loaded.Selected, func(s config.Service) bool { return awsapi.ShortName(s.Name) == service })
+	i := slices.IndexFunc(loaded.Selected, func(s config.ServiceSettings) bool { return awsapi.ShortName(s.Name) == service })
 	if i < 0 {
 		return s, fmt.Errorf("the service %s is not selected", service)
 	}
@@ -67,7 +67,7 @@ func taskSettings(in *invocation, service string) (s config.Service, err error) 
 }
 
 // tasksOf gives the tasks among these steps that run as this service.
-func tasksOf(s config.Service, steps ...[]config.Step) (tasks []config.Task) {
+func tasksOf(s config.ServiceSettings, steps ...[]config.Step) (tasks []config.Task) {
 	for _, one := range slices.Concat(steps...) {
 		if one.Task != nil && awsapi.ShortName(cmp.Or(one.Service, one.Task.Service, s.Name)) == awsapi.ShortName(s.Name) {
 			tasks = append(tasks, *one.Task)

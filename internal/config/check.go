@@ -9,7 +9,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 )
 
-func (r *resolver) checkUnique(services []Service, nodes []*document.Node) {
+func (r *resolver) checkUnique(services []ServiceSettings, nodes []*document.Node) {
 	for i, service := range services {
 		if indexOf(services, service.Name) < i {
 			r.problems.Add(nodes[i].Position, "the service %s is named twice", awsapi.ShortName(service.Name))

@@ -71,7 +71,7 @@ func equal[T any](t *testing.T, want, got T) {
 func TestEnvironmentMergesMapsAndReplacesListsHoweverTheFileIsSaved(t *testing.T) {
 	want := Settings{
 		Account: "012345678901", Region: "eu-west-1", Service: []string{"web"},
-		Release: Release{Cluster: "shop-prod", Timeout: Duration(15 * time.Minute), MaxFailedTasks: new(0), Definition: Definition{
+		ReleaseSettings: ReleaseSettings{Cluster: "shop-prod", Timeout: Duration(15 * time.Minute), MaxFailedTasks: new(0), Definition: Definition{
 			Template: "taskdef.json", Hooks: Hooks{BeforeAllowTraffic: "check-web"},
 			Vars: map[string]string{"LOG_LEVEL": "warn", "VERSION": "1.10", "GREETING": "grüß dich"},
 			SSM:  SSM{Uppercase: true, Paths: []SSMPath{{Path: "/shop/prod/web"}, {Path: "/shop/prod/flags", Optional: true}}},
@@ -99,7 +99,7 @@ func TestEnvironmentMergesMapsAndReplacesListsHoweverTheFileIsSaved(t *testing.T
 		t.Run(name, func(t *testing.T) {
 			config := given{text: saved, environment: "prod"}.mustLoad(t)
 			equal(t, want, config.Settings)
-			equal(t, []Service{{Name: "web", Release: want.Release}}, config.Selected)
+			equal(t, []ServiceSettings{{Name: "web", ReleaseSettings: want.ReleaseSettings}}, config.Selected)
 			equal(t, map[string]string{"BeforeAllowTraffic": "check-web"}, config.Hooks.Events())
 		})
 	}
@@ -108,7 +108,7 @@ func TestEnvironmentMergesMapsAndReplacesListsHoweverTheFileIsSaved(t *testing.T
 func TestFlagsBeatTheFile(t *testing.T) {
 	const text = "template: a.json\nimage: [a:1, side=b:1]\nno_wait: true\nset_env: {A: file, B: file}\nssm: {uppercase: true}\nssm_path: /file"
 	config := given{text: text, flags: []string{"image=a:2", "no-wait=false", "set-env=B=x=y,${z}", "ssm-path=/one /two"}}.mustLoad(t)
-	equal(t, Settings{Release: Release{Definition: Definition{
+	equal(t, Settings{ReleaseSettings: ReleaseSettings{Definition: Definition{
 		Template: "a.json", Image: []string{"a:2"}, SetEnv: map[string]string{"A": "file", "B": "x=y,${z}"},
 		SSM: SSM{Uppercase: true, Paths: []SSMPath{{Path: "/one"}, {Path: "/two"}}},
 	}}}, config.Settings)
@@ -142,12 +142,12 @@ services:
   - {name: worker, vars: {APP: worker}, cluster: jobs, needs: api}
   - {name: cron}`
 	config := given{text: text, flags: []string{"service=worker api", "until=serving"}, vars: map[string]string{"TAG": "2"}}.mustLoad(t)
-	equal(t, []Service{
-		{Name: "api", Steps: Steps{Before: []Step{{Task: &Task{}}}}, Release: Release{
+	equal(t, []ServiceSettings{
+		{Name: "api", Steps: Steps{Before: []Step{{Task: &Task{}}}}, ReleaseSettings: ReleaseSettings{
 			Cluster: "shop", Timeout: Duration(time.Minute), Until: "serving",
 			Definition: Definition{Image: []string{"shop/api:2"}, Vars: map[string]string{"APP": "api"}},
 		}},
-		{Name: "worker", Needs: []string{"api"}, Release: Release{
+		{Name: "worker", Needs: []string{"api"}, ReleaseSettings: ReleaseSettings{
 			Cluster: "jobs", Timeout: Duration(5 * time.Minute), Until: "serving",
 			Definition: Definition{Image: []string{"shop/worker:2"}, Vars: map[string]string{"APP": "worker"}},
 		}},
@@ -174,11 +174,11 @@ before: [{task: {command: [sh, -c, "echo ${STAGE} ${BUILD}", ""]}}]`,
 		files:   map[string]string{"prod.json": `{"cluster": {"value": "shop", "type": "string", "sensitive": false}, "token": {"value": "s3cret", "type": "string", "sensitive": true}}`},
 		environ: map[string]string{"COMMIT": "abc", "BUILD": "7"},
 	}.mustLoad(t)
-	equal(t, Release{Cluster: "shop", Timeout: Duration(time.Minute), Definition: Definition{
+	equal(t, ReleaseSettings{Cluster: "shop", Timeout: Duration(time.Minute), Definition: Definition{
 		Image: []string{"shop/web:abc"}, VarFile: []Path{"prod.json"},
 		Vars: map[string]string{"STAGE": "prod", "SHA": "abc", "TEXT": "${STAGE}"}, BrokenVars: map[string]string{"TEXT": config.BrokenVars["TEXT"]},
 		SetEnv: map[string]string{"TOKEN": "s3cret", "BUILD": "7", "LITERAL": "${BUILD}"},
-	}}, config.Release)
+	}}, config.ReleaseSettings)
 	equal(t, Command{"sh", "-c", "echo prod ${BUILD}", ""}, config.Before[0].Task.Command)
 	equal(t, []string{"s3cret"}, config.Sensitive)
 	equal(t, []string{"BUILD", "COMMIT"}, config.FromEnvironment)
@@ -196,7 +196,7 @@ image: shop/web:${TAG}
 var_file: gone.json
 vars: {SHA: "${env:SHA}"}
 before: [{task: {command: ["${env:SHA}"]}}]`}.mustLoad(t)
-	equal(t, Settings{Release: Release{Cluster: "shop"}}, config.Settings)
+	equal(t, Settings{ReleaseSettings: ReleaseSettings{Cluster: "shop"}}, config.Settings)
 }
 
 func TestProblems(t *testing.T) {

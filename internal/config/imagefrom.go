@@ -11,7 +11,7 @@ import (
 
 // noteImageContainers learns which containers the key image sets. That needs none of its
 // variables, which a job that takes another environment's images does not have.
-func (r *Release) noteImageContainers(n *document.Node) {
+func (r *ReleaseSettings) noteImageContainers(n *document.Node) {
 	for _, item := range n.ItemsOf("image") {
 		name, _, named := strings.Cut(item.Text, "=")
 		if !named || strings.Contains(name, "${") {
@@ -34,21 +34,21 @@ func Environment(opts Options, name string) (*Config, error) {
 }
 
 // Counterpart gives the service that stands in source where the named one stands among own.
-func Counterpart(own []string, name string, source *Config) (Service, error) {
+func Counterpart(own []string, name string, source *Config) (ServiceSettings, error) {
 	place, theirs := slices.Index(own, awsapi.ShortName(name)), source.Selected
 	switch {
 	case len(theirs) == 0:
-		return Service{}, fmt.Errorf("the environment %s names no service", source.Environment)
+		return ServiceSettings{}, fmt.Errorf("the environment %s names no service", source.Environment)
 	case len(theirs) == 1 && len(own) <= 1:
 		return theirs[0], nil
 	case place < 0:
-		return Service{}, fmt.Errorf("services are paired by their place in the config, and %s has none there", name)
+		return ServiceSettings{}, fmt.Errorf("services are paired by their place in the config, and %s has none there", name)
 	case len(theirs) != len(own):
-		return Service{}, fmt.Errorf("services are paired by their place in the config, but %s has %s and this environment has %s",
+		return ServiceSettings{}, fmt.Errorf("services are paired by their place in the config, but %s has %s and this environment has %s",
 			source.Environment, listed(theirs), strings.Join(own, ", "))
 	}
 	if namesake := indexOf(theirs, name); namesake >= 0 && namesake != place {
-		return Service{}, fmt.Errorf("services are paired by their place in the config, which would give %s the images of %s; list them in the same order as %s",
+		return ServiceSettings{}, fmt.Errorf("services are paired by their place in the config, which would give %s the images of %s; list them in the same order as %s",
 			name, theirs[place].Name, source.Environment)
 	}
 	return theirs[place], nil

@@ -66,7 +66,7 @@ func find(keys []key, typed string) (key, bool) {
 
 var (
 	settingsKeys   = keysOf(reflect.TypeFor[Settings]())
-	releaseKeys    = keysOf(reflect.TypeFor[Release]())
+	releaseKeys    = keysOf(reflect.TypeFor[ReleaseSettings]())
 	definitionKeys = keysOf(reflect.TypeFor[Definition]())
 )
 

@@ -58,7 +58,7 @@ type Config struct {
 	Settings
 	// Selected holds the services to act on, each with all that it inherits. Services has only the
 	// names and needs, but of every service in the file.
-	Selected []Service
+	Selected []ServiceSettings
 	// Sensitive holds values that are secrets of the process environment or sensitive Terraform outputs, and Notify's URLs and keys.
 	Sensitive []string
 	// Variables lists the names that the placeholders of the keys in use ask for.

@@ -59,7 +59,7 @@ func (r *resolver) resolve(tree *document.Node) {
 }
 
 // decode fills into from n, with the variables that tree declares.
-func (r *resolver) decode(n, tree *document.Node, into interface{ release() *Release }) {
+func (r *resolver) decode(n, tree *document.Node, into interface{ release() *ReleaseSettings }) {
 	if n.Get("image_from") != nil {
 		into.release().noteImageContainers(n)
 		n = without(n, "image")
@@ -72,7 +72,7 @@ func (r *resolver) decode(n, tree *document.Node, into interface{ release() *Rel
 	}
 }
 
-func (r *Release) release() *Release { return r }
+func (r *ReleaseSettings) release() *ReleaseSettings { return r }
 
 // salvage decodes one key of tree as far as it can, and reports nothing.
 func (r *resolver) salvage(tree *document.Node, name string) (settings Settings) {
@@ -89,7 +89,7 @@ func (r *resolver) shared(tree *document.Node) {
 		return
 	}
 	for _, name := range c.Service {
-		c.Selected = append(c.Selected, Service{Name: name, Release: c.Release})
+		c.Selected = append(c.Selected, ServiceSettings{Name: name, ReleaseSettings: c.ReleaseSettings})
 	}
 	r.checkUnique(c.Selected, tree.ItemsOf("service"))
 }
@@ -102,7 +102,7 @@ func (r *resolver) fleet(tree *document.Node, entries []*document.Node) {
 
 	inherited := namesOf(releaseKeys)
 	scopes := make([]*document.Node, len(entries))
-	c.Services = make([]Service, len(entries))
+	c.Services = make([]ServiceSettings, len(entries))
 	for i, entry := range entries {
 		scopes[i] = overlay(inherit(only(tree, inherited...), entry), only(r.flags, inherited...))
 		r.decode(only(entry, "name", "needs"), scopes[i], &c.Services[i])
@@ -116,7 +116,7 @@ func (r *resolver) fleet(tree *document.Node, entries []*document.Node) {
 
 	var chosen []*document.Node
 	for _, i := range r.selection() {
-		var service Service
+		var service ServiceSettings
 		r.decode(scopes[i], scopes[i], &service)
 		service.SSM.Replaced = r.replacedPaths(tree, scopes[i], service.SSM.Paths)
 		r.noteSensitive(scopes[i])
@@ -193,12 +193,12 @@ func Locate(service string, cluster, region *string) (problems document.Problems
 	return problems
 }
 
-func indexOf(services []Service, name string) int {
+func indexOf(services []ServiceSettings, name string) int {
 	name = awsapi.ShortName(name)
-	return slices.IndexFunc(services, func(s Service) bool { return awsapi.ShortName(s.Name) == name })
+	return slices.IndexFunc(services, func(s ServiceSettings) bool { return awsapi.ShortName(s.Name) == name })
 }
 
-func listed(services []Service) string {
+func listed(services []ServiceSettings) string {
 	names := make([]string, len(services))
 	for i, service := range services {
 		names[i] = awsapi.ShortName(service.Name)

@@ -25,7 +25,7 @@ type Schedule struct {
 	// Own means that it does not run a service's revision. Release then says what it runs instead, and
 	// has no image if there is a Service, whose images it takes.
 	Own     bool
-	Release Release
+	Release ReleaseSettings
 }
 
 // Name is the rule's or the schedule's.
@@ -82,13 +82,13 @@ func (r *resolver) decodeSchedules(tree *document.Node) {
 }
 
 // listedServices gives those of the file, whichever --service chose, or else those of --service.
-func (r *resolver) listedServices(tree *document.Node) []Service {
+func (r *resolver) listedServices(tree *document.Node) []ServiceSettings {
 	if !r.config.Shared() {
 		return r.config.Services
 	}
-	var services []Service
+	var services []ServiceSettings
 	for _, name := range r.salvage(overlay(tree, without(r.flags, "service")), "service").Service {
-		services = append(services, Service{Name: name})
+		services = append(services, ServiceSettings{Name: name})
 	}
 	if len(services) == 0 {
 		return r.config.Selected
@@ -106,7 +106,7 @@ func (r *resolver) checkScheduleName(one Schedule, entry *document.Node) {
 }
 
 // placeSchedule settles which service an entry moves with, and whether this run acts on it.
-func (r *resolver) placeSchedule(one *Schedule, entry *document.Node, services []Service) {
+func (r *resolver) placeSchedule(one *Schedule, entry *document.Node, services []ServiceSettings) {
 	c := r.config
 	one.Own = entry.Get("template") != nil || len(services) == 0
 	switch {

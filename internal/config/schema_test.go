@@ -67,7 +67,7 @@ func (g generator) structure(t reflect.Type) *schema {
 		PatternProperties: map[string]*schema{`^(x-|\$schema$)`: {}}, AdditionalProperties: &schema{Not: &schema{}},
 	}
 	keys := keysOf(t)
-	inherits := t == reflect.TypeFor[File]() || t == reflect.TypeFor[Service]()
+	inherits := t == reflect.TypeFor[File]() || t == reflect.TypeFor[ServiceSettings]()
 	for _, k := range keys {
 		if _, shared := find(settingsKeys, k.name); shared && inherits {
 			s.Properties[k.name] = &schema{Ref: "#/$defs/Settings/properties/" + k.name}
@@ -123,7 +123,7 @@ func TestManualIsCurrent(t *testing.T) {
 	all, own := func(key) bool { return true }, func(k key) bool { return !slices.Contains(inherited, k.name) }
 	table("For the whole release", keysOf(reflect.TypeFor[File]()), own)
 	table("For each service", releaseKeys, all)
-	table("An entry of services", keysOf(reflect.TypeFor[Service]()), own)
+	table("An entry of services", keysOf(reflect.TypeFor[ServiceSettings]()), own)
 	for _, part := range []any{SSM{}, SSMPath{}, Hooks{}, Step{}, Task{}, Monitor{}, Schedule{}, Notification{}, NewRelic{}} {
 		t := reflect.TypeOf(part)
 		table(titles[t.Name()], keysOf(t), all)

@@ -199,7 +199,7 @@ func (s *shaper) list(n *document.Node, t reflect.Type, k key) *document.Node {
 func (s *shaper) item(n *document.Node, t reflect.Type, k key) *document.Node {
 	problems, skipped := len(s.problems), len(s.version.warnings)
 	shaped := s.shape(n, t, k)
-	if len(s.problems) == problems || len(s.version.warnings) == skipped || t == reflect.TypeFor[Service]() {
+	if len(s.problems) == problems || len(s.version.warnings) == skipped || t == reflect.TypeFor[ServiceSettings]() {
 		return shaped
 	}
 	s.problems = s.problems[:problems]

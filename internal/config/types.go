@@ -27,9 +27,9 @@ type Settings struct {
 	Profile    string  `key:"profile" doc:"A profile of the AWS config file."`
 	AssumeRole string  `key:"assume_role" aws:"" doc:"The ARN of a role to assume."`
 
-	Service  []string  `key:"service" aws:"" doc:"The service's name or ARN, or several that share one task definition."`
-	Services []Service `key:"services" doc:"In place of service: services that are released as one, each with settings of its own."`
-	Release
+	Service  []string          `key:"service" aws:"" doc:"The service's name or ARN, or several that share one task definition."`
+	Services []ServiceSettings `key:"services" doc:"In place of service: services that are released as one, each with settings of its own."`
+	ReleaseSettings
 	Steps
 	Schedules []Schedule     `key:"schedules" doc:"Scheduled tasks that move with the release."`
 	Notify    []Notification `key:"notify" doc:"Where to send one message for each release or rollback."`
@@ -47,16 +47,16 @@ type Settings struct {
 	RequiredVersion string `key:"required_version" expand:"never" doc:"The versions of ecsdeploy that may release, such as \">= 1.2\"."`
 }
 
-// Service is one service of a release. It inherits Release from the top, but not Steps.
-type Service struct {
+// ServiceSettings is one service of a release. It inherits Release from the top, but not Steps.
+type ServiceSettings struct {
 	Name  string   `key:"name" aws:"" required:"" doc:"The service's name or ARN."`
 	Needs []string `key:"needs" doc:"Services that must be released before this one starts."`
-	Release
+	ReleaseSettings
 	Steps
 }
 
-// Release holds the settings that may differ from service to service.
-type Release struct {
+// ReleaseSettings holds the settings that may differ from service to service.
+type ReleaseSettings struct {
 	Cluster   string `key:"cluster" aws:"" doc:"The cluster's name or ARN."`
 	Container string `key:"container" aws:"" doc:"The app container, which gets the image, the variables from SSM and set_env."`
 	Definition

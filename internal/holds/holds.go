@@ -29,7 +29,7 @@ const (
 
 // Change is what became of one service's hold.
 type Change struct {
-	Service store.Service
+	Service store.ServiceName
 	// ARN is the service's, if it could be read.
 	ARN string
 	// Hold is the one in force now, and Ended is the one that it replaced or that was lifted.
@@ -109,7 +109,7 @@ func changeEach(ctx context.Context, s session.Session, targets []controller.Tar
 
 // locate refuses a mistyped name or another account, where a hold would stop nothing.
 func (c *Change) locate(ctx context.Context, s session.Session, target controller.Target) error {
-	c.Service = store.Service{Cluster: awsapi.ShortName(target.Cluster), Name: awsapi.ShortName(target.Service)}
+	c.Service = store.ServiceName{Cluster: awsapi.ShortName(target.Cluster), Name: awsapi.ShortName(target.Service)}
 	service, err := s.Services.Read(ctx, target.Cluster, target.Service, 0)
 	if err != nil {
 		return err
@@ -134,7 +134,7 @@ func UnholdCommands(s session.Session, changes []Change) (commands []string) {
 
 // StillHeld finds the holds that remain on the siblings of services whose own were lifted: the known ones, and
 // those that were released with a service's revision or with the newest of its family.
-func StillHeld(ctx context.Context, s session.Session, lifted []Change, known []store.Service) (held []Change) {
+func StillHeld(ctx context.Context, s session.Session, lifted []Change, known []store.ServiceName) (held []Change) {
 	ctx, cancel := context.WithTimeout(awsapi.Optional(ctx), timeout)
 	defer cancel()
 	siblings := slices.Clone(known)
@@ -157,7 +157,7 @@ func StillHeld(ctx context.Context, s session.Session, lifted []Change, known []
 	return slices.DeleteFunc(held, func(c Change) bool { return c.Hold == nil })
 }
 
-func releasedWith(ctx context.Context, s session.Session, revision string) (services []store.Service) {
+func releasedWith(ctx context.Context, s session.Session, revision string) (services []store.ServiceName) {
 	for _, name := range []string{revision, taskdef.Family(revision)} {
 		found, err := s.Revisions.Get(ctx, name)
 		if err != nil {
@@ -165,7 +165,7 @@ func releasedWith(ctx context.Context, s session.Session, revision string) (serv
 		}
 		for _, member := range tags.ReadMembers(found.Definition) {
 			if member.Service != "" {
-				services = append(services, store.Service{Cluster: member.Cluster, Name: member.Service})
+				services = append(services, store.ServiceName{Cluster: member.Cluster, Name: member.Service})
 			}
 		}
 	}

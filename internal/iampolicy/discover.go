@@ -21,7 +21,7 @@ import (
 // Discover completes what the config says with the live service: how it is released, and the
 // revisions that a revert or rollback would return to. A role may want its policy before it can
 // read the service, so what stays unknown costs only a warning.
-func (s *Service) Discover(ctx context.Context, inspector *inspect.Inspector, target deploy.Target) (warnings []string, err error) {
+func (s *Needs) Discover(ctx context.Context, inspector *inspect.Inspector, target deploy.Target) (warnings []string, err error) {
 	s.assume(target, inspector.Clients.Region)
 	unreadHistory, err := s.learn(ctx, inspector, target)
 	if unreadHistory != nil {
@@ -42,7 +42,7 @@ func (s *Service) Discover(ctx context.Context, inspector *inspect.Inspector, ta
 }
 
 // assume fills in all that can be said without AWS.
-func (s *Service) assume(target deploy.Target, region string) {
+func (s *Needs) assume(target deploy.Target, region string) {
 	s.Cluster, s.Name = awsapi.ShortName(target.Cluster), awsapi.ShortName(target.Service)
 	s.Partition, s.Region, s.Account = awsapi.PartitionOf(region).ID, region, target.Account
 	arns := []string{target.Service, target.Cluster}
@@ -59,7 +59,7 @@ func (s *Service) assume(target deploy.Target, region string) {
 	}
 }
 
-func (s *Service) learn(ctx context.Context, inspector *inspect.Inspector, target deploy.Target) (unreadHistory, err error) {
+func (s *Needs) learn(ctx context.Context, inspector *inspect.Inspector, target deploy.Target) (unreadHistory, err error) {
 	service, err := inspector.Service(ctx, target)
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func (s *Service) learn(ctx context.Context, inspector *inspect.Inspector, targe
 	return past.Incomplete, err
 }
 
-func (s *Service) place(service *types.Service) {
+func (s *Needs) place(service *types.Service) {
 	s.ARN = aws.ToString(service.ServiceArn)
 	at, _ := arn.Parse(s.ARN)
 	s.Partition, s.Region, s.Account = at.Partition, at.Region, at.AccountID
@@ -112,7 +112,7 @@ func (s *Service) place(service *types.Service) {
 	}
 }
 
-func (s *Service) learnGroup(ctx context.Context, clients *awsapi.Clients, ctl controller.Controller, target deploy.Target) error {
+func (s *Needs) learnGroup(ctx context.Context, clients *awsapi.Clients, ctl controller.Controller, target deploy.Target) error {
 	s.Application, s.Group = ctl.Group()
 	application, group := controller.ConsoleNames(s.Cluster, s.Name)
 	s.SearchesGroup = cmp.Or(target.CodeDeployApplication, application) != s.Application || cmp.Or(target.CodeDeployGroup, group) != s.Group

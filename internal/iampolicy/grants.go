@@ -22,8 +22,8 @@ const (
 	CodeDeploy
 )
 
-// Service is what a policy needs to know of one service. A name that is unknown is "*".
-type Service struct {
+// Needs is what a policy needs to know of one service. A name that is unknown is "*".
+type Needs struct {
 	Partition, Region, Account string
 	Cluster, Name              string
 	// ARN is the service's own, if known. An old service's does not hold its cluster.
@@ -83,7 +83,7 @@ const (
 
 // For gives one policy for all the services, which is compacted if a managed policy could not hold
 // it otherwise. The same input gives the same policy.
-func For(services []Service, options Options) *Policy {
+func For(services []Needs, options Options) *Policy {
 	policy := &Policy{Version: "2012-10-17"}
 	for _, service := range services {
 		g := grants{policy, service}
@@ -115,7 +115,7 @@ func For(services []Service, options Options) *Policy {
 
 type grants struct {
 	*Policy
-	Service
+	Needs
 }
 
 func (g grants) release(options Options) {

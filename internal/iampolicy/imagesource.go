@@ -5,7 +5,7 @@ import "strings"
 // imageSource allows the reads of a release, and none is optional: without them --image-from could
 // not see that the source has failed.
 func (g grants) imageSource() {
-	reads := grants{&Policy{}, g.Service}
+	reads := grants{&Policy{}, g.Needs}
 	reads.definitions()
 	reads.rollout()
 	reads.readTasks("")

@@ -9,7 +9,7 @@ import (
 
 // store keeps a pipeline from lifting the hold that is meant to stop it, unless it is asked for.
 func (g grants) store(options Options) {
-	service := store.Service{Cluster: g.Cluster, Name: g.Name}
+	service := store.ServiceName{Cluster: g.Cluster, Name: g.Name}
 	cluster := store.Root + g.Cluster // a fleet's command is recorded once, for its cluster
 	g.allow(optional+"ReadHolds", []string{"ssm:GetParameters"}, g.below(cluster))
 	g.allow(optional+"WriteJournal", []string{"ssm:PutParameter"}, g.parameter(g.Region, service.JournalName()), g.parameter(g.Region, cluster+"/journal"))

@@ -19,7 +19,7 @@ func (g grants) findSchedules() {
 }
 
 // DiscoverSchedule makes s stand for an entry of the config's schedules. What cannot be read costs a warning.
-func (s *Service) DiscoverSchedule(ctx context.Context, inspector *inspect.Inspector, entry schedule.Entry) (warning string) {
+func (s *Needs) DiscoverSchedule(ctx context.Context, inspector *inspect.Inspector, entry schedule.Entry) (warning string) {
 	s.Schedule = &entry.Ref
 	s.assume(deploy.Target{Cluster: entry.Cluster, Account: entry.Account}, inspector.Clients.Region)
 	tasks, err := entry.Tasks(ctx, inspector.Clients)

@@ -85,9 +85,9 @@ func widen(resources []string) (patterns []string) {
 }
 
 // Split gives the services' names in groups, in order, each of whose policy fits a managed one if it can.
-func Split(services []Service, options Options) (parts [][]string) {
+func Split(services []Needs, options Options) (parts [][]string) {
 	fits := func(names []string) bool {
-		chosen := slices.DeleteFunc(slices.Clone(services), func(s Service) bool { return !slices.Contains(names, cmp.Or(s.Owner, s.Name)) })
+		chosen := slices.DeleteFunc(slices.Clone(services), func(s Needs) bool { return !slices.Contains(names, cmp.Or(s.Owner, s.Name)) })
 		return For(chosen, options).Size() <= MaxManagedSize
 	}
 	for _, s := range services {

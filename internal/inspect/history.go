@@ -23,9 +23,9 @@ import (
 // History is what a service has released. Revisions are ARNs.
 type History struct {
 	Answer
-	Serving  string    `json:"serving"`
-	Rollback WayBack   `json:"rollback"`
-	Releases []Release `json:"releases"`
+	Serving  string       `json:"serving"`
+	Rollback WayBack      `json:"rollback"`
+	Releases []HistoryRow `json:"releases"`
 	// Trials is set by Replay.
 	Trials *Trials `json:"trials,omitempty"`
 
@@ -43,8 +43,8 @@ type WayBack struct {
 	Again string `json:"again,omitempty"`
 }
 
-// Release is one deployment, whichever tool made it, or a rollback or an abort that stopped one.
-type Release struct {
+// HistoryRow is one deployment, whichever tool made it, or a rollback or an abort that stopped one.
+type HistoryRow struct {
 	// Kind is release, restart, revert, rollback or abort. Without the journal every row is a release.
 	Kind string `json:"kind"`
 	// Time is zero if the deployment is older than AWS's records.
@@ -76,12 +76,12 @@ type Release struct {
 
 // History lists the releases newest first.
 func (in *Inspector) History(ctx context.Context, target deploy.Target) History {
-	answer := History{Answer: about(target), Releases: []Release{}}
+	answer := History{Answer: about(target), Releases: []HistoryRow{}}
 	var journal []store.Entry
 	var unread error
 	var reading sync.WaitGroup
 	reading.Go(func() {
-		journal, unread = in.Store.Journal(ctx, store.Service{Cluster: target.Cluster, Name: target.Service}, records.All)
+		journal, unread = in.Store.Journal(ctx, store.ServiceName{Cluster: target.Cluster, Name: target.Service}, records.All)
 	})
 	chosen := choose.Alone(ctx, in.Session, choose.Request{Services: []controller.Target{anyAccount(target)}})
 	reading.Wait()
@@ -111,7 +111,7 @@ func (h *History) list(ctx context.Context, in *Inspector, past *Past, journal [
 		if entry.ID == "" && entry.Revision == "" {
 			continue
 		}
-		release := Release{
+		release := HistoryRow{
 			Kind: KindRelease, entry: i,
 			Time: entry.Time, ID: entry.ID, Revision: entry.Revision, Content: contentOf(past.Definition(&entry), entry.Registered),
 			Ending: entry.Ending, Reason: entry.Reason, Undone: entry.Ending == history.Served && standing.Find(&entry) < 0,
@@ -125,17 +125,17 @@ func (h *History) list(ctx context.Context, in *Inspector, past *Past, journal [
 }
 
 // latest gives the last release in which a revision served.
-func (h *History) latest(revision string) *Release {
+func (h *History) latest(revision string) *HistoryRow {
 	for i, release := range h.Releases {
 		if revision != "" && release.Revision == revision && release.Ending == history.Served {
 			return &h.Releases[i]
 		}
 	}
-	return &Release{}
+	return &HistoryRow{}
 }
 
 // wayBack goes by rollback's own choice, so that the two cannot disagree.
-func wayBack(choice *choose.Service) WayBack {
+func wayBack(choice *choose.WayBack) WayBack {
 	switch {
 	case choice.Err != nil:
 		reason, _, _ := strings.Cut(awsapi.Explain(choice.Err), "\n") // its candidates are in the list anyway

@@ -14,7 +14,7 @@ func (in *Inspector) readHold(ctx context.Context, target deploy.Target) func(*A
 	failure := make(chan error, 1)
 	go func() {
 		var err error
-		hold, err = in.Store.Hold(ctx, store.Service{Cluster: target.Cluster, Name: target.Service})
+		hold, err = in.Store.Hold(ctx, store.ServiceName{Cluster: target.Cluster, Name: target.Service})
 		failure <- err
 	}()
 	return func(a *Answer) *store.Hold {

@@ -27,10 +27,10 @@ const notStarted history.Ending = "not started"
 // addJournal goes oldest first, so that the last word on a deployment stands.
 func (in *Inspector) addJournal(ctx context.Context, h *History, entries []store.Entry, serviceARN string) {
 	for _, entry := range slices.Backward(entries) {
-		at := slices.IndexFunc(h.Releases, func(r Release) bool { return r.ID != "" && r.ID == entry.Deployment })
+		at := slices.IndexFunc(h.Releases, func(r HistoryRow) bool { return r.ID != "" && r.ID == entry.Deployment })
 		switch {
 		case entry.Outcome == string(deploy.NotStarted):
-			later := slices.IndexFunc(h.Releases, func(r Release) bool { return !r.Time.After(entry.Time) })
+			later := slices.IndexFunc(h.Releases, func(r HistoryRow) bool { return !r.Time.After(entry.Time) })
 			if later < 0 {
 				later = len(h.Releases)
 			}
@@ -77,13 +77,13 @@ func (h *History) explain(at int, entry store.Entry) {
 }
 
 // credit names the command that made a deployment, which may not be the one that registered its revision.
-func (r *Release) credit(entry store.Entry) {
+func (r *HistoryRow) credit(entry store.Entry) {
 	r.By, r.Person, r.Build = cmp.Or(entry.By, r.By), entry.Person, cmp.Or(entry.Build, r.Build)
 	r.run = entry.Command + entry.Time.String() + entry.By
 }
 
-func (in *Inspector) stopRow(ctx context.Context, entry store.Entry, serviceARN string) Release {
-	row := Release{
+func (in *Inspector) stopRow(ctx context.Context, entry store.Entry, serviceARN string) HistoryRow {
+	row := HistoryRow{
 		Kind: entry.Command, Time: entry.Time, ID: entry.Deployment, Revision: revision.ARN(serviceARN, entry.Revision),
 		Ending: history.Served, Outcome: deploy.Outcome(entry.Outcome), Reason: entry.Reason,
 	}

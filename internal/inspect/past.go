@@ -38,7 +38,7 @@ func (in *Inspector) pastOf(ctx context.Context, target deploy.Target, depth int
 
 // serving gives the release that has the traffic, or nil. It reads AWS's records only while a deployment
 // is in flight.
-func (in *Inspector) serving(ctx context.Context, ctl controller.Controller, state *controller.ServiceState) *history.Release {
+func (in *Inspector) serving(ctx context.Context, ctl controller.Controller, state *controller.ServiceState) *history.StandingRelease {
 	past, _ := in.records(ctl).Read(awsapi.Optional(ctx), state, records.Needed(state), "") // the caller reads that revision, and says if it cannot
 	if past == nil {
 		return nil

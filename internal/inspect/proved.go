@@ -95,9 +95,9 @@ func (s *Sources) Proved(ctx context.Context, target deploy.Target, containers [
 	return proved, nil
 }
 
-func sourceOf(past *Past, status Status, all release.Services) source.Service {
+func sourceOf(past *Past, status Status, all release.Services) source.Standing {
 	state := past.State
-	service := source.Service{
+	service := source.Standing{
 		Serving: taskdef.Name(state.Serving), Desired: int(state.Service.DesiredCount), Running: controller.TasksOf(state.Service, state.ServingID).Running,
 	}
 	if serving := past.Serving(); serving != nil {

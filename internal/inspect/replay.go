@@ -66,7 +66,7 @@ type replayer struct {
 	groups metrics.Groups
 }
 
-func (r replayer) judge(row Release) []verdict.CheckResult {
+func (r replayer) judge(row HistoryRow) []verdict.CheckResult {
 	switch {
 	case r.series == nil:
 		return replay.NotJudged(uncounted)
@@ -93,9 +93,9 @@ func (r replayer) judge(row Release) []verdict.CheckResult {
 }
 
 // release gives the traffic of one of the history's entries, until the next deployment or its own rollback.
-func (r replayer) release(i int) (_ traffic.Release, hadTraffic bool) {
+func (r replayer) release(i int) (_ traffic.Timeline, hadTraffic bool) {
 	entry, left := r.past.Entries[i], r.series.Now
-	release := traffic.Release{Began: entry.Time, Rolling: true, Others: r.undoneBefore(entry.Time)}
+	release := traffic.Timeline{Began: entry.Time, Rolling: true, Others: r.undoneBefore(entry.Time)}
 	if i+1 < len(r.past.Entries) {
 		left = cmp.Or(r.past.Entries[i+1].Time, left)
 	}
@@ -112,7 +112,7 @@ func (r replayer) release(i int) (_ traffic.Release, hadTraffic bool) {
 	return r.fill(release, left, nil), true
 }
 
-func (r replayer) fill(release traffic.Release, until time.Time, own []string) traffic.Release {
+func (r replayer) fill(release traffic.Timeline, until time.Time, own []string) traffic.Timeline {
 	release.Now = until
 	release = r.series.Fill(release, metrics.Sides{Groups: r.groups, New: own})
 	release.Now = r.series.Now
@@ -122,7 +122,7 @@ func (r replayer) fill(release traffic.Release, until time.Time, own []string) t
 // idleAt gives the target groups that had no request as a deployment began. A blue/green release goes into those.
 func (r replayer) idleAt(began time.Time) (idle []string) {
 	for arn, group := range r.groups {
-		minutes := r.series.Fill(traffic.Release{Began: began, Now: began}, metrics.Sides{Groups: metrics.Groups{arn: group}}).Minutes
+		minutes := r.series.Fill(traffic.Timeline{Began: began, Now: began}, metrics.Sides{Groups: metrics.Groups{arn: group}}).Minutes
 		if slices.ContainsFunc(traffic.Last(minutes, 2), func(m traffic.Minute) bool { return m.Old.Requests == 0 }) {
 			idle = append(idle, arn)
 		}
@@ -154,7 +154,7 @@ func (r replayer) trials() *Trials {
 		return trials
 	}
 	for _, start := range replay.Trials(r.deployments()) {
-		pretended := traffic.Release{Began: start, Full: start, Others: r.undoneBefore(start)}
+		pretended := traffic.Timeline{Began: start, Full: start, Others: r.undoneBefore(start)}
 		worst := replay.Worst(replay.Judge(r.fill(pretended, start.Add(replay.TrialLength), nil)))
 		if worst.Status != verdict.CheckNotJudged {
 			trials.Judged++

@@ -36,7 +36,7 @@ func (in *Inspector) Standing(ctx context.Context, target deploy.Target, status 
 		standing.warnf("its recent releases could not be read: %s", awsapi.Explain(err))
 		return standing
 	}
-	journal, _ := in.Store.Journal(awsapi.Optional(ctx), store.Service{Cluster: target.Cluster, Name: target.Service}, store.RecentEntries) // the hold has had that warning
+	journal, _ := in.Store.Journal(awsapi.Optional(ctx), store.ServiceName{Cluster: target.Cluster, Name: target.Service}, store.RecentEntries) // the hold has had that warning
 	var recent History
 	recent.list(ctx, in, past, journal)
 	if serving := recent.latest(status.Serving); serving.Revision != "" {

@@ -141,7 +141,7 @@ func (s *Status) count(service *types.Service, traffic map[string]float64) {
 }
 
 // settle says what serves and what is in flight.
-func (in *Inspector) settle(ctx context.Context, s *Status, state *controller.ServiceState, serving *history.Release) {
+func (in *Inspector) settle(ctx context.Context, s *Status, state *controller.ServiceState, serving *history.StandingRelease) {
 	if s.Serving = state.Serving; serving != nil {
 		s.Serving = serving.Latest.Revision
 		if warning := serving.Warning(); warning != "" {

@@ -16,7 +16,7 @@ type JointRelease struct {
 type Part struct {
 	Cluster string `json:"cluster"`
 	Service string `json:"service"`
-	Release
+	HistoryRow
 }
 
 // Timeline merges the histories of several services, newest first.

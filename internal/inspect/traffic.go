@@ -59,7 +59,7 @@ func (in *Inspector) lastHour(ctx context.Context, ctl controller.Controller, se
 	if series == nil {
 		return nil, err
 	}
-	release := series.Fill(traffic.Release{Began: series.Now}, metrics.Sides{Groups: groups})
+	release := series.Fill(traffic.Timeline{Began: series.Now}, metrics.Sides{Groups: groups})
 	if !slices.ContainsFunc(release.Minutes, func(m traffic.Minute) bool { return m.Old.Requests > 0 }) {
 		return nil, nil
 	}

@@ -47,7 +47,7 @@ func (s *Set) planFollow(ctx context.Context, i int, ending Ending) ([]*move, *p
 	case err != nil:
 		return nil, nil, err
 	}
-	scope := s.scopeOf(i, p.Service)
+	scope := s.scopeOf(i, p.ServiceReleases)
 	planned, errs := each(slices.SortedFunc(maps.Keys(scope), schedule.Ref.Compare), func(ref schedule.Ref) ([]*move, error) {
 		return s.follow(ctx, ref, scope[ref], p)
 	})
@@ -64,9 +64,9 @@ type claim struct {
 
 // scopeOf gives the service's entries, and what is on the records of its serving and its undone releases. A
 // deploy keeps to the entries that it was given.
-func (s *Set) scopeOf(i int, service moves.Service) map[schedule.Ref]claim {
+func (s *Set) scopeOf(i int, service moves.ServiceReleases) map[schedule.Ref]claim {
 	scope := map[schedule.Ref]claim{}
-	for _, release := range append([]moves.Release{service.Serving}, service.Others...) {
+	for _, release := range append([]moves.RecordedRelease{service.Serving}, service.Others...) {
 		for key := range release.Record {
 			if c := scope[schedule.RefOf(key)]; release.Undone || release.Revision == service.Serving.Revision {
 				scope[schedule.RefOf(key)] = claim{keys: append(c.keys, key), left: c.left || release.Left}
@@ -149,7 +149,7 @@ func (c claim) listing() moves.Listing {
 }
 
 // leftBehind names the tasks that a wait has found off their service's release, and the command that settles them.
-func (s *Set) leftBehind(service Service, planned []*move, p *past) (reason, command string) {
+func (s *Set) leftBehind(service Owner, planned []*move, p *past) (reason, command string) {
 	var behind []string
 	awaitPromote := true
 	for _, m := range planned {

@@ -132,7 +132,7 @@ func (s *Set) loadPromoted(ctx context.Context, endings []Ending) error {
 }
 
 // promoted reads what serves in a service that has passed. It gives nil if that has failed or was never judged.
-func (s *Set) promoted(ctx context.Context, service Service, ending Ending) (*revision.Revision, error) {
+func (s *Set) promoted(ctx context.Context, service Owner, ending Ending) (*revision.Revision, error) {
 	if !ending.passed() {
 		return nil, nil
 	}

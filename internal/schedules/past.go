@@ -15,7 +15,7 @@ import (
 
 // past is a service's history, with the records that its revisions hold.
 type past struct {
-	moves.Service
+	moves.ServiceReleases
 	serving *revision.Revision
 	// tags is what the serving revision says of the service.
 	tags history.Tags
@@ -55,23 +55,23 @@ func (s *Set) readNewer(ctx context.Context, arn string) {
 }
 
 // readPast takes the service to serve ending.Serving, though its way there may still lie ahead.
-func (s *Set) readPast(ctx context.Context, service Service, ending Ending) (*past, error) {
+func (s *Set) readPast(ctx context.Context, service Owner, ending Ending) (*past, error) {
 	// The serving revision is read afresh, since this command may have written to its tags.
 	serving, err := revision.Describe(ctx, s.mover.Clients, ending.Serving)
 	if err != nil {
 		return nil, err
 	}
 	p := &past{serving: serving, tags: records.TagsOf(serving.Definition, service.arn(serving.ARN)), left: ending.Left != "" && ending.Left != serving.ARN}
-	p.Serving = moves.Release{Revision: taskdef.Name(serving.ARN), Record: service.holder(serving.ARN, serving.Definition).Record()}
+	p.Serving = moves.RecordedRelease{Revision: taskdef.Name(serving.ARN), Record: service.holder(serving.ARN, serving.Definition).Record()}
 	p.Named = s.request.To != ""
 	p.Doubted = s.request.Mode == GoBack && ending.State == Unchanged && !p.Named && p.tags.Failed+p.tags.Unjudged != ""
 
 	others := s.otherReleases(ctx, service, serving)
 	if p.left {
-		others = slices.DeleteFunc(others, func(r moves.Release) bool { return r.Revision == ending.Left })
-		others = slices.Insert(others, 0, moves.Release{Revision: ending.Left, Undone: true, Left: true})
+		others = slices.DeleteFunc(others, func(r moves.RecordedRelease) bool { return r.Revision == ending.Left })
+		others = slices.Insert(others, 0, moves.RecordedRelease{Revision: ending.Left, Undone: true, Left: true})
 	}
-	p.Others, err = all(others, func(release moves.Release) (moves.Release, error) {
+	p.Others, err = all(others, func(release moves.RecordedRelease) (moves.RecordedRelease, error) {
 		found, err := s.request.Session.Revisions.Get(ctx, release.Revision)
 		if err == nil {
 			release.Record = service.holder(found.ARN, found.Definition).Record()
@@ -84,7 +84,7 @@ func (s *Set) readPast(ctx context.Context, service Service, ending Ending) (*pa
 
 // otherReleases gives the ARNs of the service's other deployments, newest first, or nothing if its history
 // cannot be read. Those that do not lie under serving, or beside it, are undone.
-func (s *Set) otherReleases(ctx context.Context, service Service, serving *revision.Revision) (others []moves.Release) {
+func (s *Set) otherReleases(ctx context.Context, service Owner, serving *revision.Revision) (others []moves.RecordedRelease) {
 	from := s.request.Session
 	ctl, state, err := controller.Open(ctx, from.Clients, from.Services, service.Target)
 	if err != nil {
@@ -104,7 +104,7 @@ func (s *Set) otherReleases(ctx context.Context, service Service, serving *revis
 	for _, entry := range slices.Backward(read.Entries) {
 		if at := standing.Find(&entry); entry.Revision != "" && entry.Revision != serving.ARN {
 			failed := entry.Ending == history.RolledBack || entry.Ending == history.GaveUp
-			others = append(others, moves.Release{Revision: entry.Revision, Undone: at < 0 || at > top || failed})
+			others = append(others, moves.RecordedRelease{Revision: entry.Revision, Undone: at < 0 || at > top || failed})
 		}
 	}
 	return others

@@ -35,7 +35,7 @@ type Request struct {
 	Mode    Mode
 	Session session.Session
 	// Services is empty for a release of scheduled tasks alone.
-	Services []Service
+	Services []Owner
 	// Entries move with the services. Unselected belong to services that the command leaves out. With no
 	// config both are empty, and the records on the services' revisions say which tasks there are.
 	Entries, Unselected []schedule.Entry
@@ -54,8 +54,8 @@ type Request struct {
 	OnEvent func(plain.Event)
 }
 
-// Service is one of a command's services, before it starts.
-type Service struct {
+// Owner is one of a command's services, before it starts.
+type Owner struct {
 	// Name is what Entry.Service calls it.
 	Name   string
 	Target controller.Target
@@ -149,7 +149,7 @@ func (s *Set) ownedBy(owner int) []*move {
 // ownerOf gives the service that an entry moves with. An entry that names none goes with the first
 // that changes, since only that service's rollback undoes this release.
 func (s *Set) ownerOf(entry schedule.Entry) int {
-	return max(0, slices.IndexFunc(s.request.Services, func(service Service) bool {
+	return max(0, slices.IndexFunc(s.request.Services, func(service Owner) bool {
 		return service.Name == entry.Service || (entry.Service == "" && !service.Unchanged)
 	}))
 }
@@ -158,7 +158,7 @@ func (s *Set) entriesOf(owner int) []schedule.Entry {
 	return slices.DeleteFunc(slices.Clone(s.request.Entries), func(entry schedule.Entry) bool { return s.ownerOf(entry) != owner })
 }
 
-func (s Service) holder(arn string, def *taskdef.Input) schedule.Holder {
+func (s Owner) holder(arn string, def *taskdef.Input) schedule.Holder {
 	return schedule.Holder{Service: awsapi.ShortName(s.Target.Cluster) + "/" + awsapi.ShortName(s.Target.Service), Revision: arn, Definition: def}
 }
 
@@ -181,7 +181,7 @@ func (s *Set) sayWarnings(planned []*move) {
 	}
 }
 
-func (s *Set) warnOfUnknownMoves(service Service, err error) {
+func (s *Set) warnOfUnknownMoves(service Owner, err error) {
 	s.request.OnEvent(plain.Event{
 		Kind: plain.EventWarning, Cluster: awsapi.ShortName(service.Target.Cluster), Service: awsapi.ShortName(service.Target.Service),
 		Message: "any scheduled tasks of this release stay as they are; run the command again: " + awsapi.Explain(err),

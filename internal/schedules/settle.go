@@ -176,20 +176,20 @@ func (s *Set) restore(ctx context.Context, planned [][]*move) []error {
 }
 
 // settleCommand changes nothing in a service that serves this revision, and brings its tasks there.
-func (s *Set) settleCommand(service Service, serving string) string {
+func (s *Set) settleCommand(service Owner, serving string) string {
 	return s.command(service, "rollback", serving, "--to", taskdef.Name(serving))
 }
 
 // command spells out a command for a service. Its account and region are those of any revision's ARN.
-func (s *Set) command(service Service, verb, revisionARN string, more ...string) string {
+func (s *Set) command(service Owner, verb, revisionARN string, more ...string) string {
 	return s.request.Session.Command(verb, []string{service.arn(revisionARN)}, more...)
 }
 
-func (s Service) arn(revisionARN string) string {
+func (s Owner) arn(revisionARN string) string {
 	return strings.Replace(s.clusterARN(revisionARN), ":cluster/", ":service/", 1) + "/" + awsapi.ShortName(s.Target.Service)
 }
 
-func (s Service) clusterARN(revisionARN string) string {
+func (s Owner) clusterARN(revisionARN string) string {
 	account, _, _ := strings.Cut(revisionARN, ":task-definition/")
 	return account + ":cluster/" + awsapi.ShortName(s.Target.Cluster)
 }

@@ -87,7 +87,7 @@ func (p *Plan) impossible(options start.Options) (errs []error) {
 func (p *Plan) check(ctx context.Context) []preflight.Finding {
 	subject := preflight.Subject{Definition: p.Definition, Advise: p.purpose == plain.ForReview}
 	if p.service != nil {
-		subject.Service = &preflight.Service{
+		subject.Service = &preflight.ServiceSubject{
 			Service: p.service, AppSpec: p.request.AppSpec, Hotswap: p.request.Hotswap, NoRollout: !p.rollsOut(),
 			AllHealthy: func(ctx context.Context) bool {
 				return p.past != nil && evidence.AllHealthy(ctx, p.Clients, p.past.State, p.Revisions.Definition(p.past.State.Serving))

@@ -134,7 +134,7 @@ func (p *Plan) readJournal(ctx context.Context) func() []store.Entry {
 	var entries []store.Entry
 	var reading sync.WaitGroup
 	if p.request.Service != "" && p.rollsOut() {
-		service := store.Service{Cluster: p.request.Cluster, Name: p.request.Service}
+		service := store.ServiceName{Cluster: p.request.Cluster, Name: p.request.Service}
 		reading.Go(func() { entries, _ = p.Store.Journal(awsapi.Optional(ctx), service, store.RecentEntries) })
 	}
 	return func() []store.Entry {
@@ -250,13 +250,13 @@ func (p *Plan) decide(ctx context.Context) error {
 }
 
 // compare reads what it takes to tell this release from a deployment of the same content.
-func (p *Plan) compare(ctx context.Context, def *taskdef.Input) (service start.Service, err error) {
+func (p *Plan) compare(ctx context.Context, def *taskdef.Input) (service start.Situation, err error) {
 	if p.past.Depth == records.None && p.want.NeedsRecords(p.past.History) {
 		if p.past, err = p.readPast(ctx, p.past.State, records.Recent); err != nil {
 			return service, err
 		}
 	}
-	service = start.Service{History: p.past.History, Limits: p.limits, Whole: true}
+	service = start.Situation{History: p.past.History, Limits: p.limits, Whole: true}
 	switch start.Decide(p.want, service).Kind {
 	case start.Resume:
 		service.TagMoved = p.want.Revision == "" && p.images().TagHasMoved(ctx, def, p.past.Tasks(p.past.Heading()))

@@ -221,7 +221,7 @@ func (x *reverter) redeploy(ctx context.Context) revert.Attempt {
 	}
 	x.log.say(plain.EventStarted, "%s  %s  %s", taskdef.Name(launch.Revision), started.ID(), started.Link())
 	x.subject, x.deploymentID = started, started.ID()
-	x.state.Service = revert.Service{Deployment: &revert.Deployment{ID: started.ID(), Phase: verdict.Rolling, Expected: true}}
+	x.state.Service = revert.LastLook{Deployment: &revert.Deployment{ID: started.ID(), Phase: verdict.Rolling, Expected: true}}
 	return revert.Attempt{}
 }
 

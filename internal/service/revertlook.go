@@ -72,7 +72,7 @@ func (x *reverter) lookAtExpected(ctx context.Context, d *revert.Deployment) rev
 // take makes whatever is in flight the subject.
 func (x *reverter) take(ctx context.Context, state *controller.ServiceState) error {
 	x.service, x.subject, x.seen = state, nil, x.seen.With(state.Snapshot())
-	x.state.Service, x.fallback = revert.Service{Blocker: x.controller.Blocker(state)}, state.Fallback()
+	x.state.Service, x.fallback = revert.LastLook{Blocker: x.controller.Blocker(state)}, state.Fallback()
 	f := cmp.Or(state.InFlight, &rollout.InFlight{Moved: true})
 	for _, arn := range []string{state.Serving, f.Revision, f.From} {
 		if _, err := x.Revisions.Get(ctx, cmp.Or(arn, x.target.arn)); awsapi.IsTransient(err) {

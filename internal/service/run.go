@@ -65,7 +65,7 @@ type run struct {
 	service    *types.Service
 	controller controller.Controller
 	limits     rollout.Limits
-	watch      *watch.Service
+	watch      *watch.Shared
 	minimum    *hotswap.Minimum
 	monitoring monitoring.Plan
 }
@@ -117,7 +117,7 @@ func (r *run) open(ctx context.Context) (state *controller.ServiceState, err err
 	}
 	r.service, r.identity.Account = state.Service, awsapi.Account(aws.ToString(state.Service.ServiceArn))
 	r.minimum = &hotswap.Minimum{Clients: r.Clients, Revisions: r.Revisions, Service: r.service, OnLostTag: r.log.Unavailable}
-	r.watch = &watch.Service{
+	r.watch = &watch.Shared{
 		Clients: r.Clients, Controller: r.controller, Revisions: r.Revisions, Events: controller.EventsAfter(r.service),
 		Log: r.log, Budget: &watch.Budget{Releases: r.Releases},
 	}

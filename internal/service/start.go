@@ -132,7 +132,7 @@ func (p *Plan) takeTurn(ctx context.Context, ready bool) error {
 		s.checksEnd = time.Now().Add(evidence.FirstChecks) // they begin when that deployment has the traffic
 	}
 	s.Ready, s.Checking, s.TimedOut = ready, p.past.Checking && time.Now().Before(s.checksEnd), p.slotLeft() <= 0
-	decision := start.Slot(p.want, start.Service{History: p.past.History, Limits: p.limits}, s.Turn)
+	decision := start.Slot(p.want, start.Situation{History: p.past.History, Limits: p.limits}, s.Turn)
 	if s.stale = decision.Kind != start.Start; s.stale {
 		return cmp.Or(p.clearWay(ctx, decision), ErrBusy)
 	}

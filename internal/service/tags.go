@@ -144,7 +144,7 @@ func (r *run) warnIfUnjudged(ctx context.Context, arn string) {
 	}
 	fresh, err := revision.Describe(awsapi.Optional(ctx), r.Clients, arn)
 	if err != nil || records.TagsOf(fresh.Definition, r.serviceARN()).Unjudged != "" {
-		r.log.warn(history.Release{Latest: &history.Entry{Record: history.Record{Revision: arn}}, Judgement: history.Unjudged}.Warning())
+		r.log.warn(history.StandingRelease{Latest: &history.Entry{Record: history.Record{Revision: arn}}, Judgement: history.Unjudged}.Warning())
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 )
 
-// Service is the steps and monitors of one service.
-type Service struct {
+// ServiceSteps is the steps and monitors of one service.
+type ServiceSteps struct {
 	// Name is the service's, and no ARN.
 	Name string
 	Lists
@@ -28,7 +28,7 @@ type Service struct {
 type Series struct {
 	// Lists run once for the whole release.
 	Lists
-	Services []Service
+	Services []ServiceSteps
 	// Facts holds those that are known from the start.
 	Facts  Facts
 	Runner *Runner
@@ -62,7 +62,7 @@ func (s *Series) Check() error {
 
 // Select keeps the named services in that order, and says which steps of the whole release it leaves out.
 func (s *Series) Select(names []string) (omitted []string) {
-	var kept []Service
+	var kept []ServiceSteps
 	for _, name := range names {
 		kept = append(kept, s.Services[s.place(name)])
 	}
@@ -95,7 +95,7 @@ func (s *Series) names() (names []string) {
 }
 
 func (s *Series) place(name string) int {
-	return slices.IndexFunc(s.Services, func(service Service) bool { return service.Name == name })
+	return slices.IndexFunc(s.Services, func(service ServiceSteps) bool { return service.Name == name })
 }
 
 // Hand gives a set, whose services are in the order of the series', the steps that come before its result.
@@ -206,7 +206,7 @@ func (s *Series) CheckTasks(ctx context.Context, plans []*deploy.Plan) error {
 	return cmp.Or(errs...)
 }
 
-func (s *Series) checkTasksOf(ctx context.Context, service Service, plan *deploy.Plan) error {
+func (s *Series) checkTasksOf(ctx context.Context, service ServiceSteps, plan *deploy.Plan) error {
 	top := slices.DeleteFunc(s.all(), func(one Step) bool { return cmp.Or(one.Service, service.Name) != service.Name })
 	for _, one := range slices.Concat(top, service.all()) {
 		if one.Task == nil {

@@ -38,7 +38,7 @@ func TestANewSourceFailsACanary(t *testing.T) {
 		w.Must(err)
 		limits, err := ctl.Limits(w.Context(), "")
 		w.Must(err)
-		service := watch.Service{
+		service := watch.Shared{
 			Clients: from.Clients, Controller: ctl, Revisions: from.Revisions, Events: controller.EventsAfter(state.Service),
 			Log: silent{}, Budget: &watch.Budget{Releases: &watch.Releases{}},
 		}

@@ -56,8 +56,8 @@ type Log interface {
 	Unavailable(err error, loss string)
 }
 
-// Service is what the watchers of one run share. They run one after another.
-type Service struct {
+// Shared is what the watchers of one run share. They run one after another.
+type Shared struct {
 	Clients    *awsapi.Clients
 	Controller controller.Controller
 	Revisions  *revision.Store
@@ -73,7 +73,7 @@ type Watcher struct {
 	// UntilRolledOut has Next return with no verdict, once View.OnlyUnaskedRemain holds.
 	UntilRolledOut bool
 
-	service  *Service
+	service  *Shared
 	observe  Observer
 	sources  []Source
 	tasks    *evidence.Tasks
@@ -110,7 +110,7 @@ func (s Subject) WithEarlierFailures(seen View) Subject {
 }
 
 // Watch starts the timeout, and makes no call yet.
-func (s *Service) Watch(subject Subject, goal verdict.Goal) *Watcher {
+func (s *Shared) Watch(subject Subject, goal verdict.Goal) *Watcher {
 	w := &Watcher{
 		Goal: goal, service: s, observe: subject.Observe, evidence: verdict.Begin(time.Now(), subject.Attached),
 		pace: newPacer(s.Budget), view: subject.Seen.restart(), pauses: map[string]time.Time{},

@@ -17,9 +17,9 @@ import (
 // This file finds what served before an unfinished deployment.
 
 // Shown gives what the service itself tells of its history.
-func (s *ServiceState) Shown() history.Service {
+func (s *ServiceState) Shown() history.Shown {
 	serving := TasksOf(s.Service, s.ServingID)
-	shown := history.Service{
+	shown := history.Shown{
 		Serving:  history.Record{ID: cmp.Or(serving.Deployment, s.ServingID), Revision: s.Serving, Time: serving.Created, Ending: history.Served},
 		InFlight: s.InFlight, AsOf: AsOf(s.Service),
 	}

@@ -149,7 +149,7 @@ func (m metric) query(id string) types.MetricDataQuery {
 }
 
 // Fill gives a release its minutes, from its baseline until its Now. A zero Now means the time of the read.
-func (s *Series) Fill(release traffic.Release, sides Sides) traffic.Release {
+func (s *Series) Fill(release traffic.Timeline, sides Sides) traffic.Timeline {
 	if release.Now.IsZero() {
 		release.Now = s.Now
 	}

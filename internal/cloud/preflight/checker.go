@@ -21,14 +21,14 @@ const patience = 3 * time.Second
 // what the definition refers to is checked.
 type Subject struct {
 	Definition *taskdef.Input
-	Service    *Service
+	Service    *ServiceSubject
 	Task       *ScheduledTask
 	// Advise adds the checks that can only warn of how things are set up. A release makes none of them.
 	Advise bool
 }
 
-// Service is a service as ECS describes it, and how it is to be released.
-type Service struct {
+// ServiceSubject is a service as ECS describes it, and how it is to be released.
+type ServiceSubject struct {
 	*types.Service
 	// AppSpec is the user's, as JSON.
 	AppSpec string

@@ -73,7 +73,7 @@ func TestWhatRunsOnFargate(t *testing.T) {
 		`"capacityProviderStrategy": [{"capacityProvider": "own"}]`:                false,
 		`"launchType": "FARGATE", "deploymentController": {"type": "CODE_DEPLOY"}`: false,
 	} {
-		if got := (&Service{Service: decode[types.Service](t, "{%s}", members), AppSpec: toEC2}).onFargate(); got != want {
+		if got := (&ServiceSubject{Service: decode[types.Service](t, "{%s}", members), AppSpec: toEC2}).onFargate(); got != want {
 			t.Errorf("%s: %v", members, got)
 		}
 	}
@@ -101,7 +101,7 @@ func TestPercentages(t *testing.T) {
 		{desired: 1, minimum: 0, maximum: 100, want: []string{"warning: it is down"}},
 		{desired: 2, minimum: 0, maximum: 200, want: []string{"warning: may stop every old task"}},
 	} {
-		service := &Service{Hotswap: c.hotswap, AllHealthy: func(context.Context) bool { return !c.sick }, Service: decode[types.Service](t,
+		service := &ServiceSubject{Hotswap: c.hotswap, AllHealthy: func(context.Context) bool { return !c.sick }, Service: decode[types.Service](t,
 			`{%s "desiredCount": %d, "deploymentConfiguration": {%s "minimumHealthyPercent": %d, "maximumPercent": %d}}`, c.members, c.desired, c.config, c.minimum, c.maximum)}
 		findings := service.percentages(t.Context())
 		wantFindings(t, fmt.Sprintf("%+v", c), findings, c.want...)

@@ -41,14 +41,14 @@ func Targets(service *types.Service) []Target {
 }
 
 // targets gives the one that the user's AppSpec names, and otherwise the service's.
-func (s *Service) targets() []Target {
+func (s *ServiceSubject) targets() []Target {
 	if info := s.appSpec().LoadBalancerInfo; info != nil {
 		return []Target{{info.ContainerName, info.ContainerPort}}
 	}
 	return Targets(s.Service)
 }
 
-func (s *Service) loadBalancer(def *taskdef.Input) (findings []Finding) {
+func (s *ServiceSubject) loadBalancer(def *taskdef.Input) (findings []Finding) {
 	if awsapi.IsExpress(s.Service) && len(Targets(s.Service)) == 0 {
 		if main := revision.Container(def, "Main"); main == nil || len(main.PortMappings) == 0 {
 			return []Finding{badInput(aws.ToString(s.ServiceName), "is an Express Mode service, so its task definition needs a container named Main, with a port mapping")}

@@ -173,7 +173,7 @@ func TestLoadBalancer(t *testing.T) {
 			{LoadBalancers: balancers},
 			{TaskSets: []types.TaskSet{{Status: aws.String("PRIMARY"), LoadBalancers: balancers}}},
 		} {
-			if got := fmt.Sprint(FirstFailure((&Service{Service: service}).loadBalancer(definition(t, "%s", containers)))); !strings.HasSuffix(got, want) {
+			if got := fmt.Sprint(FirstFailure((&ServiceSubject{Service: service}).loadBalancer(definition(t, "%s", containers)))); !strings.HasSuffix(got, want) {
 				t.Errorf("%s: %s", containers, got)
 			}
 		}

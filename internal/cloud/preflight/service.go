@@ -18,7 +18,7 @@ import (
 
 // This file checks a definition against the settings of the service that is to run it.
 
-func (s *Service) name() string { return "service " + aws.ToString(s.ServiceName) }
+func (s *ServiceSubject) name() string { return "service " + aws.ToString(s.ServiceName) }
 
 // appSpecProperties are the settings of the service that an AppSpec may replace.
 type appSpecProperties struct {
@@ -30,7 +30,7 @@ type appSpecProperties struct {
 }
 
 // appSpec is empty unless CodeDeploy will use the user's.
-func (s *Service) appSpec() appSpecProperties {
+func (s *ServiceSubject) appSpec() appSpecProperties {
 	var spec struct {
 		Resources []struct {
 			TargetService struct{ Properties appSpecProperties }
@@ -43,14 +43,14 @@ func (s *Service) appSpec() appSpecProperties {
 	return appSpecProperties{}
 }
 
-func (s *Service) onFargate() bool {
+func (s *ServiceSubject) onFargate() bool {
 	if strategy := s.appSpec().CapacityProviderStrategy; len(strategy) > 0 {
 		return isFargateProvider(strategy[0].CapacityProvider) // a strategy cannot mix Fargate with others
 	}
 	return OnFargate(s.LaunchType, s.CapacityProviderStrategy)
 }
 
-func (c *Checker) serviceProbes(s *Service, def *taskdef.Input, advise bool) []probe {
+func (c *Checker) serviceProbes(s *ServiceSubject, def *taskdef.Input, advise bool) []probe {
 	if s.NoRollout {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (c *Checker) serviceProbes(s *Service, def *taskdef.Input, advise bool) []p
 	return probes
 }
 
-func (s *Service) serviceConnect(def *taskdef.Input) (findings []Finding) {
+func (s *ServiceSubject) serviceConnect(def *taskdef.Input) (findings []Finding) {
 	connect := awsapi.PrimaryDeployment(s.Service).ServiceConnectConfiguration
 	if connect == nil || !connect.Enabled {
 		return nil
@@ -86,18 +86,18 @@ func namesPort(def *taskdef.Input, name string) bool {
 	})
 }
 
-func (s *Service) configuration() *types.DeploymentConfiguration {
+func (s *ServiceSubject) configuration() *types.DeploymentConfiguration {
 	return cmp.Or(s.DeploymentConfiguration, &types.DeploymentConfiguration{})
 }
 
 // rolls reports whether ECS replaces the service's tasks a few at a time.
-func (s *Service) rolls() bool {
+func (s *ServiceSubject) rolls() bool {
 	return controller.TypeOf(s.Service) == types.DeploymentControllerTypeEcs &&
 		cmp.Or(s.configuration().Strategy, types.DeploymentStrategyRolling) == types.DeploymentStrategyRolling
 }
 
 // percentages finds a rollout that can neither stop an old task nor start a new one, or that may stop them all.
-func (s *Service) percentages(ctx context.Context) []Finding {
+func (s *ServiceSubject) percentages(ctx context.Context) []Finding {
 	desired := int(s.DesiredCount)
 	if !s.rolls() || s.SchedulingStrategy == types.SchedulingStrategyDaemon || s.Hotswap || desired == 0 {
 		return nil
@@ -122,7 +122,7 @@ func (s *Service) percentages(ctx context.Context) []Finding {
 	return []Finding{finding}
 }
 
-func (s *Service) circuitBreaker() []Finding {
+func (s *ServiceSubject) circuitBreaker() []Finding {
 	if breaker := s.configuration().DeploymentCircuitBreaker; !s.rolls() || (breaker != nil && breaker.Enable) {
 		return nil
 	}
@@ -133,7 +133,7 @@ func (s *Service) circuitBreaker() []Finding {
 }
 
 // serviceRevision checks the settings that only a service revision shows.
-func (c *Checker) serviceRevision(ctx context.Context, s *Service, def *taskdef.Input) (findings []Finding) {
+func (c *Checker) serviceRevision(ctx context.Context, s *ServiceSubject, def *taskdef.Input) (findings []Finding) {
 	if len(s.CurrentServiceRevisions) == 0 {
 		return nil
 	}

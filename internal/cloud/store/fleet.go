@@ -29,9 +29,9 @@ const (
 func FleetJournalName(cluster string) string { return Root + awsapi.ShortName(cluster) + "/journal" }
 
 // Record adds one command's entries, which differ only in what became of each service.
-func (s *Store) Record(ctx context.Context, entries map[Service]Entry) error {
-	clusters := map[string][]Service{}
-	for _, service := range slices.SortedFunc(maps.Keys(entries), func(a, b Service) int { return cmp.Compare(a.String(), b.String()) }) {
+func (s *Store) Record(ctx context.Context, entries map[ServiceName]Entry) error {
+	clusters := map[string][]ServiceName{}
+	for _, service := range slices.SortedFunc(maps.Keys(entries), func(a, b ServiceName) int { return cmp.Compare(a.String(), b.String()) }) {
 		name := FleetJournalName(service.Cluster)
 		clusters[name] = append(clusters[name], service)
 	}
@@ -42,7 +42,7 @@ func (s *Store) Record(ctx context.Context, entries map[Service]Entry) error {
 	return writes.Wait()
 }
 
-func (s *Store) recordIn(ctx context.Context, name string, services []Service, entries map[Service]Entry) error {
+func (s *Store) recordIn(ctx context.Context, name string, services []ServiceName, entries map[ServiceName]Entry) error {
 	var writes errgroup.Group
 	if len(services) > 1 {
 		for _, entry := range pack(services, entries) {
@@ -61,7 +61,7 @@ func (s *Store) recordIn(ctx context.Context, name string, services []Service, e
 }
 
 // pack gives as few entries as hold the services' parts. Services share an entry only if they share a reason.
-func pack(services []Service, entries map[Service]Entry) (packed []Entry) {
+func pack(services []ServiceName, entries map[ServiceName]Entry) (packed []Entry) {
 	open := map[string]int{}
 	for _, service := range services {
 		entry := entries[service].bounded()
@@ -76,7 +76,7 @@ func pack(services []Service, entries map[Service]Entry) (packed []Entry) {
 	return packed
 }
 
-func partOf(service Service, entry Entry) string {
+func partOf(service ServiceName, entry Entry) string {
 	undid := cmp.Or(entry.Undid, &Undone{})
 	short := func(hash string) string { return hash[:min(len(hash), shortHash)] }
 	words := []string{awsapi.ShortName(service.Name), entry.Outcome, entry.Deployment, entry.Revision, undid.Revision, short(undid.Fingerprint), short(undid.Commit)}
@@ -87,7 +87,7 @@ func partOf(service Service, entry Entry) string {
 }
 
 // forService gives a fleet's entry as the service's own, or false if the service has no part in it.
-func (e Entry) forService(service Service) (Entry, bool) {
+func (e Entry) forService(service ServiceName) (Entry, bool) {
 	for _, part := range e.Parts {
 		words := strings.Fields(part)
 		if len(words) < partWords || words[0] != awsapi.ShortName(service.Name) {
@@ -113,7 +113,7 @@ type fleetRead struct {
 
 // fleetEntries gives none if the cluster's journal cannot be read. That read has a call of its own, since a
 // denial of one name fails a whole call.
-func (s *Store) fleetEntries(ctx context.Context, service Service, limit int) (entries []Entry) {
+func (s *Store) fleetEntries(ctx context.Context, service ServiceName, limit int) (entries []Entry) {
 	name := FleetJournalName(service.Cluster)
 	key := fmt.Sprint(name, limit)
 	s.mu.Lock()

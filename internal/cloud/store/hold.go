@@ -34,7 +34,7 @@ type storedHold struct {
 }
 
 // HoldName is that of the parameter for the service's hold.
-func (s Service) HoldName() string { return s.Path() + "hold" }
+func (s ServiceName) HoldName() string { return s.Path() + "hold" }
 
 // String says who, when and why, to follow "is held".
 func (h *Hold) String() string {
@@ -47,7 +47,7 @@ func (h *Hold) String() string {
 
 // Hold gives the hold in force, or nil. A value that is not ours counts as one, since whoever wrote
 // it there can only have meant that.
-func (s *Store) Hold(ctx context.Context, service Service) (*Hold, error) {
+func (s *Store) Hold(ctx context.Context, service ServiceName) (*Hold, error) {
 	parameter, err := s.get(ctx, service.HoldName())
 	if parameter == nil {
 		return nil, err
@@ -64,13 +64,13 @@ func (s *Store) Hold(ctx context.Context, service Service) (*Hold, error) {
 }
 
 // PutHold replaces any hold that the service has.
-func (s *Store) PutHold(ctx context.Context, service Service, hold Hold) error {
+func (s *Store) PutHold(ctx context.Context, service ServiceName, hold Hold) error {
 	hold.Reason = shortened(hold.Reason)
 	return s.put(ctx, service.HoldName(), storedHold{Held: true, Hold: hold})
 }
 
 // LiftHold ends the service's hold, and leaves a record of who did.
-func (s *Store) LiftHold(ctx context.Context, service Service, by string) error {
+func (s *Store) LiftHold(ctx context.Context, service ServiceName, by string) error {
 	return s.put(ctx, service.HoldName(), storedHold{Hold: Hold{By: by, Since: Now()}})
 }
 

@@ -36,10 +36,10 @@ type Entry struct {
 }
 
 // JournalName is that of the parameter whose versions are the service's entries.
-func (s Service) JournalName() string { return s.Path() + "journal" }
+func (s ServiceName) JournalName() string { return s.Path() + "journal" }
 
 // Append adds an entry as a new version, so that two commands which end at once both keep theirs.
-func (s *Store) Append(ctx context.Context, service Service, entry Entry) error {
+func (s *Store) Append(ctx context.Context, service ServiceName, entry Entry) error {
 	return s.put(ctx, service.JournalName(), entry.bounded())
 }
 
@@ -51,7 +51,7 @@ func (e Entry) bounded() Entry {
 }
 
 // Journal gives the service's last entries, newest first, with its part in those of fleets.
-func (s *Store) Journal(ctx context.Context, service Service, limit int) ([]Entry, error) {
+func (s *Store) Journal(ctx context.Context, service ServiceName, limit int) ([]Entry, error) {
 	shared := make(chan []Entry, 1)
 	go func() { shared <- s.fleetEntries(ctx, service, limit) }()
 	var own []Entry

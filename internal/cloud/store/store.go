@@ -32,13 +32,15 @@ const (
 	writeAttempts = 4
 )
 
-// Service names a service. Either part may be an ARN.
-type Service struct{ Cluster, Name string }
+// ServiceName names a service. Either part may be an ARN.
+type ServiceName struct{ Cluster, Name string }
 
-func (s Service) String() string { return awsapi.ShortName(s.Cluster) + "/" + awsapi.ShortName(s.Name) }
+func (s ServiceName) String() string {
+	return awsapi.ShortName(s.Cluster) + "/" + awsapi.ShortName(s.Name)
+}
 
 // Path begins the names of the service's parameters.
-func (s Service) Path() string { return Root + s.String() + "/" }
+func (s ServiceName) Path() string { return Root + s.String() + "/" }
 
 // Store merges reads that are made side by side, ten a call.
 type Store struct {

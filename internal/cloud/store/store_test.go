@@ -13,7 +13,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
 )
 
-var web = Service{Cluster: "arn:aws:ecs:us-east-1:123456789012:cluster/shop", Name: "web"}
+var web = ServiceName{Cluster: "arn:aws:ecs:us-east-1:123456789012:cluster/shop", Name: "web"}
 
 func withStore(t *testing.T, test func(*testing.T, *sim.Sim, *Store)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -62,7 +62,7 @@ func TestAStoredJournalOfAClusterStillOpens(t *testing.T) {
 		ofAPI.Outcome = "unchanged"
 		ofWeb.Outcome, ofWeb.Deployment, ofWeb.Revision, ofWeb.Undid = "released", "d-1", "web:1", &Undone{"web:2", "f", "c"}
 		for name, want := range map[string][]Entry{"api": {ofAPI}, "web": {ofWeb}, "worker": nil} {
-			if got, err := s.Journal(t.Context(), Service{"shop", name}, 10); err != nil || !reflect.DeepEqual(got, want) {
+			if got, err := s.Journal(t.Context(), ServiceName{"shop", name}, 10); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("the journal of %s is %v, %v", name, got, err)
 			}
 		}
@@ -86,7 +86,7 @@ func TestReadsShareCallsAndGiveUpInSeconds(t *testing.T) {
 		var reads sync.WaitGroup
 		for i := range 25 {
 			reads.Go(func() {
-				if hold, err := s.Hold(t.Context(), Service{"shop", fmt.Sprint(i)}); err != nil || (hold != nil) != (i == 7) {
+				if hold, err := s.Hold(t.Context(), ServiceName{"shop", fmt.Sprint(i)}); err != nil || (hold != nil) != (i == 7) {
 					t.Errorf("service %d: %v, %v", i, hold, err)
 				}
 			})

@@ -25,8 +25,8 @@ type Look struct {
 	Busy   bool
 }
 
-// Release is what asks to go on.
-type Release struct {
+// Request is what asks to go on.
+type Request struct {
 	// Override means that it was told to go on in spite of holds.
 	Override bool
 	// Begun means that one of its services has started.
@@ -45,7 +45,7 @@ type Decision struct {
 }
 
 // Decide admits a release as a whole. Once it has begun, only the hold of a rollback stops the rest of it.
-func Decide(r Release, look Look) Decision {
+func Decide(r Request, look Look) Decision {
 	var holds []Hold
 	for _, hold := range look.Holds {
 		if hold.ByRollback || !r.Begun {

@@ -41,7 +41,7 @@ type Result struct {
 }
 
 // Judge passes a release early if it can, unless the caller insists on a full verdict.
-func Judge(r traffic.Release, insists bool) Result {
+func Judge(r traffic.Timeline, insists bool) Result {
 	window := r.Window()
 	counter := newCounter(r, window.Before)
 	var before []Count

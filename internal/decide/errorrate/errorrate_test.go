@@ -32,8 +32,8 @@ func (c Count) load() traffic.Load {
 }
 
 // release begins at noon, and is read when all of it has settled.
-func release(before, fresh, beside []Count) traffic.Release {
-	r := traffic.Release{Began: noon, Full: noon, Now: at(float64(len(fresh))).Add(traffic.Settling)}
+func release(before, fresh, beside []Count) traffic.Timeline {
+	r := traffic.Timeline{Began: noon, Full: noon, Now: at(float64(len(fresh))).Add(traffic.Settling)}
 	for i, old := range before {
 		r.Minutes = append(r.Minutes, traffic.Minute{Start: at(float64(i - len(before))), Old: old.load()})
 	}
@@ -47,7 +47,7 @@ func release(before, fresh, beside []Count) traffic.Release {
 	return r
 }
 
-func fails(r traffic.Release) bool { return Judge(r, false).Outcome == traffic.Failed }
+func fails(r traffic.Timeline) bool { return Judge(r, false).Outcome == traffic.Failed }
 
 func TestWhichReleasesFail(t *testing.T) {
 	calm := steady(60, 1000, 2)
@@ -92,20 +92,20 @@ func TestWhenAReleasePasses(t *testing.T) {
 		name    string
 		fresh   []Count
 		insists bool
-		change  func(*traffic.Release)
+		change  func(*traffic.Timeline)
 		want    traffic.Outcome
 	}{
 		{name: "not in two minutes", fresh: steady(2, 1000, 2)},
 		{name: "early, in three", fresh: steady(3, 1000, 2), want: traffic.Passed},
-		{name: "which must be whole", fresh: steady(3, 1000, 2), change: func(r *traffic.Release) { r.Began = at(0.01) }},
-		{name: "and settled", fresh: steady(3, 1000, 2), change: func(r *traffic.Release) { r.Now = at(4.99) }},
-		{name: "and at full traffic", fresh: steady(7, 1000, 2), change: func(r *traffic.Release) { r.Full = at(5) }},
+		{name: "which must be whole", fresh: steady(3, 1000, 2), change: func(r *traffic.Timeline) { r.Began = at(0.01) }},
+		{name: "and settled", fresh: steady(3, 1000, 2), change: func(r *traffic.Timeline) { r.Now = at(4.99) }},
+		{name: "and at full traffic", fresh: steady(7, 1000, 2), change: func(r *traffic.Timeline) { r.Full = at(5) }},
 		{name: "and have 600 requests", fresh: steady(3, 199, 0)},
 		{name: "a burst delays it", fresh: of(1000, 2, 100, 2, 2)},
 		{name: "in eight for one who insists", fresh: steady(7, 1000, 2), insists: true},
 		{name: "and no later", fresh: steady(8, 1000, 2), insists: true, want: traffic.Passed},
-		{name: "a canary's minutes count towards those", fresh: steady(8, 100, 0), change: func(r *traffic.Release) { r.Full = at(8) }, want: traffic.Passed},
-		{name: "a rolling release's mixed ones do not", fresh: steady(8, 100, 0), change: func(r *traffic.Release) { r.Full, r.Rolling = at(8), true }},
+		{name: "a canary's minutes count towards those", fresh: steady(8, 100, 0), change: func(r *traffic.Timeline) { r.Full = at(8) }, want: traffic.Passed},
+		{name: "a rolling release's mixed ones do not", fresh: steady(8, 100, 0), change: func(r *traffic.Timeline) { r.Full, r.Rolling = at(8), true }},
 		{name: "not while errors rise", fresh: append(steady(7, 1000, 2), Count{1000, 50})},
 		{name: "until the time is up", fresh: append(steady(9, 1000, 2), Count{1000, 50}), want: traffic.Passed},
 		{name: "too few requests are no pass", fresh: steady(8, 74, 0), want: traffic.NotJudged},
@@ -235,7 +235,7 @@ func TestTheBaselineIsOfTheOldReleaseAlone(t *testing.T) {
 		{"twice", []rollout.Period{{From: at(-150), To: at(-90)}, {From: at(-40), To: at(-10)}}, -210},
 		{"after a week", []rollout.Period{{From: at(-10080), To: at(-10)}}, -1500},
 	} {
-		if got := (traffic.Release{Began: noon, Others: c.others}).Since(); !got.Equal(at(c.since)) {
+		if got := (traffic.Timeline{Began: noon, Others: c.others}).Since(); !got.Equal(at(c.since)) {
 			t.Errorf("%s: since %s, want %s", c.name, got, at(c.since))
 		}
 	}

@@ -17,7 +17,7 @@ const (
 
 // Lately counts the errors of each minute before a release that would begin now. They are given as New. A
 // minute has no count while many of its requests may yet prove to have had no answer.
-func Lately(r traffic.Release) []Minute {
+func Lately(r traffic.Timeline) []Minute {
 	r.Full = r.Began
 	counter, minutes := newCounter(r, r.Window().Before), make([]Minute, len(r.Minutes))
 	for i, m := range r.Minutes {

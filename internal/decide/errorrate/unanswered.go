@@ -31,14 +31,14 @@ type Minute struct {
 }
 
 type counter struct {
-	release traffic.Release
+	release traffic.Timeline
 	// usualGap is the share of requests that has no answer by design, as with WebSockets.
 	usualGap float64
 	// volume is the old release's requests in a minute.
 	volume int
 }
 
-func newCounter(r traffic.Release, before []traffic.Minute) counter {
+func newCounter(r traffic.Timeline, before []traffic.Minute) counter {
 	return counter{
 		release: r,
 		usualGap: traffic.Median(before, func(m traffic.Minute) float64 {

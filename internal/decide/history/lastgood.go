@@ -29,9 +29,9 @@ type Question struct {
 
 // Answer is the release to go back to. Its Latest is nil if none is known to have served.
 type Answer struct {
-	Release
+	StandingRelease
 	// Skipped is the release that serves, if that was passed over.
-	Skipped *Release
+	Skipped *StandingRelease
 }
 
 // Revision gives the ARN to go back to, or "".
@@ -52,22 +52,22 @@ func (h History) LastGood(q Question) Answer {
 	serving := s.Serving()
 	switch {
 	case serving == nil && h.runsInFlight():
-		return Answer{Release: newRelease(h.Heading())} // better than nothing to go back to
+		return Answer{StandingRelease: newRelease(h.Heading())} // better than nothing to go back to
 	case serving == nil:
 		return Answer{}
 	case s.Revert != nil && s.Revert.Ending == InFlight:
-		return Answer{Release: s.Stack[s.Find(s.Revert)]}
+		return Answer{StandingRelease: s.Stack[s.Find(s.Revert)]}
 	}
 	if serving.Left || serving.Latest.Down || q.distrusts(*serving) {
 		if under := s.Under(len(s.Stack) - 1); under >= 0 && s.Stack[under].Latest.Readable() {
-			return Answer{Release: s.Stack[under], Skipped: serving}
+			return Answer{StandingRelease: s.Stack[under], Skipped: serving}
 		}
 	}
-	return Answer{Release: *serving}
+	return Answer{StandingRelease: *serving}
 }
 
 // distrusts reports whether the release that serves is an earlier try of the release to undo.
-func (q Question) distrusts(serving Release) bool {
+func (q Question) distrusts(serving StandingRelease) bool {
 	first, latest := serving.First, serving.Latest
 	switch {
 	case !q.Repeats:
@@ -94,7 +94,7 @@ func (h History) settled() History {
 }
 
 // Serving gives the release that has the traffic, good or not, or nil.
-func (h History) Serving() *Release { return h.settled().Replay().Serving() }
+func (h History) Serving() *StandingRelease { return h.settled().Replay().Serving() }
 
 // JustFinished reports whether the serving release is so recent that its job may have ended only now.
 func (h History) JustFinished() bool {
@@ -127,7 +127,7 @@ func (h History) MayReturn() bool {
 }
 
 // Warning says what is known against a release that serves or is gone back to, or gives "".
-func (r Release) Warning() string {
+func (r StandingRelease) Warning() string {
 	switch r.Judgement {
 	case Failed:
 		return rollout.Name(r.Latest.Revision) + " had failed after AWS called it a success, and was left serving"
@@ -138,7 +138,7 @@ func (r Release) Warning() string {
 }
 
 // WhySkipped says why a release that serves is no place to go back to.
-func (r Release) WhySkipped() string {
+func (r StandingRelease) WhySkipped() string {
 	switch name := rollout.Name(r.Latest.Revision); {
 	case r.Latest.Down:
 		return name + " has no healthy task, so it is passed over"
@@ -152,7 +152,7 @@ func (r Release) WhySkipped() string {
 }
 
 // Guess warns that a release was passed over though no tag speaks against it, or gives "".
-func (r Release) Guess() string {
+func (r StandingRelease) Guess() string {
 	if r.Judgement != Unknown || r.Left {
 		return ""
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
 )
 
-// Service is what a read of the service itself shows of its deployments.
-type Service struct {
+// Shown is what a read of the service itself shows of its deployments.
+type Shown struct {
 	// Serving is the last deployment that AWS calls a success. Its Revision is "" if there is none.
 	Serving Record
 	// ServingIDs holds the ids by which a record may name that deployment.
@@ -21,7 +21,7 @@ type Service struct {
 }
 
 // Lags reports whether the newest record tells of a deployment that began after the service was read.
-func (s Service) Lags(records []Record) bool {
+func (s Shown) Lags(records []Record) bool {
 	if len(records) == 0 {
 		return false
 	}
@@ -33,12 +33,12 @@ func (s Service) Lags(records []Record) bool {
 }
 
 // Shows reports whether the deployment serves or is in flight.
-func (s Service) Shows(id string) bool {
+func (s Shown) Shows(id string) bool {
 	return slices.Contains(s.ServingIDs, id) || (s.InFlight != nil && s.InFlight.ID == id)
 }
 
 // Reconcile lets the service overrule records that lag behind it, and adds those that are missing.
-func Reconcile(records []Record, s Service) []Record {
+func Reconcile(records []Record, s Shown) []Record {
 	records = slices.Clone(records)
 	for i, record := range records {
 		records[i].Ending = s.endingOf(record)
@@ -67,7 +67,7 @@ func Reconcile(records []Record, s Service) []Record {
 
 // withKept adds the release whose tasks a deployment still keeps, where no record names it. CodeDeploy
 // has none of the task set that a service was created with.
-func (s Service) withKept(records []Record) []Record {
+func (s Shown) withKept(records []Record) []Record {
 	f := s.InFlight
 	if f == nil || !f.Moved || f.From == "" {
 		return records
@@ -79,7 +79,7 @@ func (s Service) withKept(records []Record) []Record {
 	return slices.Insert(records, 0, Record{Revision: f.From, Ending: Served})
 }
 
-func (s Service) endingOf(record Record) Ending {
+func (s Shown) endingOf(record Record) Ending {
 	switch f := s.InFlight; {
 	case f == nil || record.ID != f.ID || record.isRestoredBy(f):
 	case f.Reverting:
@@ -107,7 +107,7 @@ func (r Record) isRestoredBy(f *rollout.InFlight) bool {
 }
 
 // beforeInFlight is what the deployment in flight tells of the time before it.
-func (s Service) beforeInFlight() (records []Record) {
+func (s Shown) beforeInFlight() (records []Record) {
 	f := s.InFlight
 	if f.Restores != "" {
 		records = append(records, Record{Revision: f.Restores, Ending: Served})
@@ -121,7 +121,7 @@ func (s Service) beforeInFlight() (records []Record) {
 }
 
 // withServing makes sure that the last record to have served is of what serves.
-func (s Service) withServing(records []Record) []Record {
+func (s Shown) withServing(records []Record) []Record {
 	last := len(records) - 1
 	for last >= 0 && records[last].Ending != Served {
 		last--

@@ -14,18 +14,18 @@ func recordsOf(history string) (records []Record) {
 	return records
 }
 
-func serving(id, revision string, f *rollout.InFlight, unfinished ...Record) Service {
-	return Service{Serving: Record{ID: id, Revision: revision, Ending: Served}, ServingIDs: []string{id}, InFlight: f, Unfinished: unfinished}
+func serving(id, revision string, f *rollout.InFlight, unfinished ...Record) Shown {
+	return Shown{Serving: Record{ID: id, Revision: revision, Ending: Served}, ServingIDs: []string{id}, InFlight: f, Unfinished: unfinished}
 }
 
 func TestReconcile(t *testing.T) {
 	for _, c := range []struct {
 		name, records string
-		service       Service
+		service       Shown
 		want          string
 	}{
 		{"they agree", "A1 B2", serving("d1", "B2", nil), "A1 served, B2 served"},
-		{"nothing has served", "A1,undone", Service{}, "A1 rolled back"},
+		{"nothing has served", "A1,undone", Shown{}, "A1 rolled back"},
 		{"no records", "", serving("d0", "A1", nil), "A1 served"},
 		{"a record has yet to end", "A1 B2,rolling", serving("d1", "B2", nil), "A1 served, B2 served"},
 		{"a record was replaced", "A1 B2,rolling", serving("d2", "C3", nil), "A1 served, B2 replaced, C3 served"},

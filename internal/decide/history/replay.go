@@ -9,8 +9,8 @@ import (
 // provenAfter is how long a release must serve to count as good, though nobody saw its checks pass.
 const provenAfter = 24 * time.Hour
 
-// Release is one content that served, from the deployment that brought it to the latest that ran it.
-type Release struct {
+// StandingRelease is one content that served, from the deployment that brought it to the latest that ran it.
+type StandingRelease struct {
 	First, Latest *Entry
 	Judgement     Judgement
 	// Left means that a revert from it began, and is in flight or was overtaken.
@@ -22,12 +22,14 @@ type Release struct {
 }
 
 // Good reports whether nothing is known against the release.
-func (r Release) Good() bool { return r.Judgement != Failed && r.Judgement != Unjudged && !r.Left }
+func (r StandingRelease) Good() bool {
+	return r.Judgement != Failed && r.Judgement != Unjudged && !r.Left
+}
 
 // Standing is what is left of a history once every revert in it is taken into account.
 type Standing struct {
 	// Stack holds the releases that nobody went back from, oldest first. The last one serves.
-	Stack []Release
+	Stack []StandingRelease
 	// Attempt is the newest deployment of a new content, however it ended.
 	Attempt *Entry
 	// Attempts holds all such deployments, oldest first.
@@ -38,9 +40,9 @@ type Standing struct {
 	Revert *Entry
 
 	// unpopped is the stack as it would be had the last release, of an earlier content, been new.
-	unpopped []Release
+	unpopped []StandingRelease
 	// popped is the stack as it was before the last return, if that may have been an accident.
-	popped []Release
+	popped []StandingRelease
 }
 
 // Replay treats the history as a stack. A new release is pushed, and one that is already there
@@ -95,8 +97,8 @@ func (s *Standing) add(entry *Entry, left Ending) {
 
 // beneath gives the stack on which a deployment that is not in it lands. Going back to a revision that the
 // last return had left undoes that return, as when Terraform has put its placeholder back.
-func (s *Standing) beneath(entry *Entry) []Release {
-	at := slices.IndexFunc(s.popped, func(r Release) bool { return entry.Reruns(r.Latest) })
+func (s *Standing) beneath(entry *Entry) []StandingRelease {
+	at := slices.IndexFunc(s.popped, func(r StandingRelease) bool { return entry.Reruns(r.Latest) })
 	if entry.Forward || at < len(s.Stack) {
 		return s.Stack
 	}
@@ -152,13 +154,13 @@ func (s Standing) Return() (release, replaced *Entry) {
 	return top(s.unpopped).First, s.unpopped[len(s.unpopped)-2].Latest
 }
 
-func newRelease(entry *Entry) Release {
-	return Release{First: entry, Latest: entry, Judgement: entry.Judgement, Idle: entry.Idle}
+func newRelease(entry *Entry) StandingRelease {
+	return StandingRelease{First: entry, Latest: entry, Judgement: entry.Judgement, Idle: entry.Idle}
 }
 
 // add takes a further deployment of the same content. Once the content has passed, only a failure
 // counts against it. Once it has failed, only a new revision that passes clears it.
-func (r *Release) add(entry *Entry) {
+func (r *StandingRelease) add(entry *Entry) {
 	judgedAnew := entry.Forward && entry.Revision != r.Latest.Revision
 	switch {
 	case entry.Judgement == Failed, entry.Judgement == Passed && judgedAnew:
@@ -170,7 +172,7 @@ func (r *Release) add(entry *Entry) {
 }
 
 // prove passes the unjudged releases that served for a day.
-func prove(stack []Release, now time.Time) {
+func prove(stack []StandingRelease, now time.Time) {
 	until := now
 	for i := len(stack) - 1; i >= 0; i-- {
 		release := &stack[i]
@@ -194,7 +196,7 @@ func (s Standing) Find(entry *Entry) int {
 }
 
 // Serving gives the release that serves, or nil.
-func (s Standing) Serving() *Release {
+func (s Standing) Serving() *StandingRelease {
 	if len(s.Stack) == 0 {
 		return nil
 	}
@@ -219,4 +221,4 @@ func (s Standing) Under(at int) int {
 	return idle
 }
 
-func top(stack []Release) *Release { return &stack[len(stack)-1] }
+func top(stack []StandingRelease) *StandingRelease { return &stack[len(stack)-1] }

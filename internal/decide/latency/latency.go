@@ -21,7 +21,7 @@ const (
 )
 
 // Judge gives the verdict so far.
-func Judge(r traffic.Release) traffic.Finding {
+func Judge(r traffic.Timeline) traffic.Finding {
 	window := r.Window()
 	before := slices.DeleteFunc(window.Before, func(m traffic.Minute) bool { return !isTimed(m.Old) })
 	if len(before) < traffic.EarlyMinutes {

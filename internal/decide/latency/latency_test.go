@@ -38,7 +38,7 @@ func TestJudge(t *testing.T) {
 		{name: "the old release had just become slow", before: append(steady(57, 100), steady(3, 900)...), fresh: steady(4, 900), want: traffic.Passed},
 		{name: "nothing to compare with", fresh: steady(4, 900), want: traffic.NotJudged},
 	} {
-		r := traffic.Release{Began: noon, Full: at(c.joining), Rolling: c.beside == nil, Now: at(len(c.fresh)).Add(traffic.Settling)}
+		r := traffic.Timeline{Began: noon, Full: at(c.joining), Rolling: c.beside == nil, Now: at(len(c.fresh)).Add(traffic.Settling)}
 		for i, ms := range c.before {
 			r.Minutes = append(r.Minutes, traffic.Minute{Start: at(i - len(c.before)), Old: load(ms)})
 		}

@@ -64,52 +64,54 @@ func TestFamily(t *testing.T) {
 }
 
 func TestSettle(t *testing.T) {
-	release := func(revision, trail string) Release {
-		return Release{Revision: revision, Record: map[string][]string{"task": strings.Fields(trail)}}
+	release := func(revision, trail string) RecordedRelease {
+		return RecordedRelease{Revision: revision, Record: map[string][]string{"task": strings.Fields(trail)}}
 	}
-	undone := func(r Release) Release { r.Undone = true; return r }
-	left := func(r Release) Release { r.Undone, r.Left = true, true; return r }
-	on := func(serving Release, others ...Release) Service { return Service{Serving: serving, Others: others} }
-	named := func(s Service) Service { s.Named = true; return s }
-	doubted := func(s Service) Service { s.Doubted = true; return s }
+	undone := func(r RecordedRelease) RecordedRelease { r.Undone = true; return r }
+	left := func(r RecordedRelease) RecordedRelease { r.Undone, r.Left = true, true; return r }
+	on := func(serving RecordedRelease, others ...RecordedRelease) ServiceReleases {
+		return ServiceReleases{Serving: serving, Others: others}
+	}
+	named := func(s ServiceReleases) ServiceReleases { s.Named = true; return s }
+	doubted := func(s ServiceReleases) ServiceReleases { s.Doubted = true; return s }
 	w1, w2, w3 := release("w:1", ""), release("w:2", "w:1 w:2"), release("w:3", "w:2 w:3")
 	own2, own3, own4 := release("w:2", "c:1 c:2"), release("w:3", "c:2 c:3"), release("w:4", "c:3 c:4")
 
 	for name, c := range map[string]struct {
-		Service
+		ServiceReleases
 		at, want       string
 		listing        Listing
 		unfit, strayed bool
 	}{
-		"one release":                         {Service: on(w2, left(w3)), at: "w:3", want: "w:2"},
-		"repeated":                            {Service: on(w2, undone(w3)), at: "w:2", want: "w:2"},
-		"two releases":                        {Service: on(w1, left(w3), undone(w2)), at: "w:3", want: "w:1"},
-		"it came from an undone release":      {Service: on(w1, left(w3), undone(w2)), at: "w:2", want: "w:1"},
-		"it lagged behind the service":        {Service: on(w2, left(release("w:3", "w:0 w:3"))), at: "w:3", want: "w:2"},
-		"a person undid the release":          {Service: on(w1, undone(w2)), at: "w:2", want: "w:1"},
-		"a person approved the release":       {Service: on(w2, w1), at: "w:1", want: "w:2"},
-		"not forward to an unjudged release":  {Service: doubted(on(w2, w1)), at: "w:1", want: "w:1"},
-		"but back to one":                     {Service: doubted(on(w2, undone(w3))), at: "w:3", want: "w:2"},
-		"it runs a revision never released":   {Service: on(w2, left(w3)), at: "w:9", want: "w:2", strayed: true},
-		"someone gave it another family":      {Service: on(w2, left(w3)), at: "x:9", want: "x:9", strayed: true},
-		"a later config has dropped it":       {Service: on(release("w:3", ""), left(release("w:4", "")), w2), at: "w:2", want: "w:2"},
-		"a later release did not name it":     {Service: on(w1, left(release("w:3", "")), undone(w2)), at: "w:2", want: "w:1"},
-		"listed, with no record":              {Service: on(w1, left(release("w:2", ""))), listing: Follows, at: "w:2", want: "w:1"},
-		"unlisted, with no record":            {Service: on(w1, left(release("w:2", ""))), at: "w:2", want: "w:2"},
-		"listed, and never in the family":     {Service: on(w1, left(release("w:2", "x:1 w:2"))), listing: Follows, at: "x:1", want: "x:1"},
-		"what serves lacks its container":     {Service: on(w1, left(release("w:2", "x:1 w:2"))), unfit: true, at: "w:2", want: "x:1"},
-		"the service returned to a copy":      {Service: on(release("w:4", "w:1 w:4"), left(w3), w2), at: "w:3", want: "w:4"},
-		"--to a later release":                {Service: named(on(w3, left(w2))), at: "w:2", want: "w:3"},
-		"own":                                 {Service: on(own2, left(own3)), at: "c:3", want: "c:2"},
-		"own, in the service's family":        {Service: on(w1, left(release("w:3", "w:7 w:8"))), listing: Own, at: "w:8", want: "w:7"},
-		"own, past a release undone earlier":  {Service: on(w1, left(own3), undone(own2)), at: "c:3", want: "c:1"},
-		"own, killed before a further move":   {Service: on(w1, left(release("w:3", "c:1 c:2 c:3"))), at: "c:2", want: "c:1"},
-		"own, put back by Terraform":          {Service: on(own3, left(release("w:4", "c:1 c:4")), own2), at: "c:4", want: "c:3"},
-		"own, last moved by another service":  {Service: on(own2, left(own4)), at: "c:4", want: "c:3"},
-		"own, undone once and released again": {Service: on(release("w:4", ""), left(release("w:5", "c:2 c:5")), release("w:3", "c:1 c:2"), undone(own2)), at: "c:5", want: "c:2"},
-		"own, released twice":                 {Service: on(release("w:3", "c:1 c:3"), left(release("w:2", "c:1 c:3 c:2"))), at: "c:2", want: "c:3"},
-		"own, --to a later release":           {Service: named(on(own4, left(own2), undone(own3))), at: "c:2", want: "c:4"},
-		"own, --to leaves a person's change":  {Service: named(on(own3, left(own2))), at: "c:9", want: "c:9", strayed: true},
+		"one release":                         {ServiceReleases: on(w2, left(w3)), at: "w:3", want: "w:2"},
+		"repeated":                            {ServiceReleases: on(w2, undone(w3)), at: "w:2", want: "w:2"},
+		"two releases":                        {ServiceReleases: on(w1, left(w3), undone(w2)), at: "w:3", want: "w:1"},
+		"it came from an undone release":      {ServiceReleases: on(w1, left(w3), undone(w2)), at: "w:2", want: "w:1"},
+		"it lagged behind the service":        {ServiceReleases: on(w2, left(release("w:3", "w:0 w:3"))), at: "w:3", want: "w:2"},
+		"a person undid the release":          {ServiceReleases: on(w1, undone(w2)), at: "w:2", want: "w:1"},
+		"a person approved the release":       {ServiceReleases: on(w2, w1), at: "w:1", want: "w:2"},
+		"not forward to an unjudged release":  {ServiceReleases: doubted(on(w2, w1)), at: "w:1", want: "w:1"},
+		"but back to one":                     {ServiceReleases: doubted(on(w2, undone(w3))), at: "w:3", want: "w:2"},
+		"it runs a revision never released":   {ServiceReleases: on(w2, left(w3)), at: "w:9", want: "w:2", strayed: true},
+		"someone gave it another family":      {ServiceReleases: on(w2, left(w3)), at: "x:9", want: "x:9", strayed: true},
+		"a later config has dropped it":       {ServiceReleases: on(release("w:3", ""), left(release("w:4", "")), w2), at: "w:2", want: "w:2"},
+		"a later release did not name it":     {ServiceReleases: on(w1, left(release("w:3", "")), undone(w2)), at: "w:2", want: "w:1"},
+		"listed, with no record":              {ServiceReleases: on(w1, left(release("w:2", ""))), listing: Follows, at: "w:2", want: "w:1"},
+		"unlisted, with no record":            {ServiceReleases: on(w1, left(release("w:2", ""))), at: "w:2", want: "w:2"},
+		"listed, and never in the family":     {ServiceReleases: on(w1, left(release("w:2", "x:1 w:2"))), listing: Follows, at: "x:1", want: "x:1"},
+		"what serves lacks its container":     {ServiceReleases: on(w1, left(release("w:2", "x:1 w:2"))), unfit: true, at: "w:2", want: "x:1"},
+		"the service returned to a copy":      {ServiceReleases: on(release("w:4", "w:1 w:4"), left(w3), w2), at: "w:3", want: "w:4"},
+		"--to a later release":                {ServiceReleases: named(on(w3, left(w2))), at: "w:2", want: "w:3"},
+		"own":                                 {ServiceReleases: on(own2, left(own3)), at: "c:3", want: "c:2"},
+		"own, in the service's family":        {ServiceReleases: on(w1, left(release("w:3", "w:7 w:8"))), listing: Own, at: "w:8", want: "w:7"},
+		"own, past a release undone earlier":  {ServiceReleases: on(w1, left(own3), undone(own2)), at: "c:3", want: "c:1"},
+		"own, killed before a further move":   {ServiceReleases: on(w1, left(release("w:3", "c:1 c:2 c:3"))), at: "c:2", want: "c:1"},
+		"own, put back by Terraform":          {ServiceReleases: on(own3, left(release("w:4", "c:1 c:4")), own2), at: "c:4", want: "c:3"},
+		"own, last moved by another service":  {ServiceReleases: on(own2, left(own4)), at: "c:4", want: "c:3"},
+		"own, undone once and released again": {ServiceReleases: on(release("w:4", ""), left(release("w:5", "c:2 c:5")), release("w:3", "c:1 c:2"), undone(own2)), at: "c:5", want: "c:2"},
+		"own, released twice":                 {ServiceReleases: on(release("w:3", "c:1 c:3"), left(release("w:2", "c:1 c:3 c:2"))), at: "c:2", want: "c:3"},
+		"own, --to a later release":           {ServiceReleases: named(on(own4, left(own2), undone(own3))), at: "c:2", want: "c:4"},
+		"own, --to leaves a person's change":  {ServiceReleases: named(on(own3, left(own2))), at: "c:9", want: "c:9", strayed: true},
 	} {
 		task := Task{Key: "task", At: c.at, Listing: c.listing, Unfit: c.unfit}
 		if got := c.Settle(task); got != c.want || c.Strayed(task) != c.strayed {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Release is a revision of a service, with the record that it holds.
-type Release struct {
+// RecordedRelease is a revision of a service, with the record that it holds.
+type RecordedRelease struct {
 	Revision string
 	Record   map[string][]string
 	// Undone means that the release has failed, or that someone went back from it. Left means that the
@@ -14,11 +14,11 @@ type Release struct {
 	Undone, Left bool
 }
 
-// Service is what a service serves, and what it has run.
-type Service struct {
-	Serving Release
+// ServiceReleases is what a service serves, and what it has run.
+type ServiceReleases struct {
+	Serving RecordedRelease
 	// Others holds the rest of its history, newest first.
-	Others []Release
+	Others []RecordedRelease
 	// Named means that a person chose what serves, which need not be an earlier release.
 	Named bool
 	// Doubted means that what serves has not passed its checks, so no task is moved forward to it.
@@ -45,7 +45,7 @@ type Task struct {
 
 // Settle gives the revision on which a task ends. A task that follows the service ends on what the service
 // serves, whoever has moved either of them. Any other task leaves the releases that were undone.
-func (s Service) Settle(t Task) string {
+func (s ServiceReleases) Settle(t Task) string {
 	switch {
 	case s.Doubted && !s.RunsUndone(t):
 		return t.At
@@ -59,7 +59,7 @@ func (s Service) Settle(t Task) string {
 		}
 	}
 	// A revision that no trail here passes through is from another service's release, or was set by a person.
-	behind := s.stands(t.Key, to) || (s.Named && s.recorded(t.Key, t.At, func(Release) bool { return true }))
+	behind := s.stands(t.Key, to) || (s.Named && s.recorded(t.Key, t.At, func(RecordedRelease) bool { return true }))
 	if trail := s.Serving.Record[t.Key]; len(trail) > 0 && behind {
 		return trail[len(trail)-1]
 	}
@@ -68,9 +68,9 @@ func (s Service) Settle(t Task) string {
 
 // follows goes by the config, or else by the records. A task that a later config has dropped follows no
 // more, and neither does a task that someone has given another family.
-func (s Service) follows(t Task) bool {
+func (s ServiceReleases) follows(t Task) bool {
 	releases := s.all()
-	if !slices.ContainsFunc(releases, func(r Release) bool { return family(r.Revision) == family(t.At) }) {
+	if !slices.ContainsFunc(releases, func(r RecordedRelease) bool { return family(r.Revision) == family(t.At) }) {
 		return false
 	}
 	if t.Listing != Unlisted {
@@ -86,28 +86,30 @@ func (s Service) follows(t Task) bool {
 }
 
 // RunsUndone reports whether the task runs an undone release, or what such a release gave it.
-func (s Service) RunsUndone(t Task) bool {
-	return slices.ContainsFunc(s.Others, func(r Release) bool {
+func (s ServiceReleases) RunsUndone(t Task) bool {
+	return slices.ContainsFunc(s.Others, func(r RecordedRelease) bool {
 		return r.Undone && (r.Revision == t.At || (slices.Index(r.Record[t.Key], t.At) > 0 && !s.stands(t.Key, t.At)))
 	})
 }
 
 // Strayed reports whether someone else has changed a task since the release that was just left moved it.
-func (s Service) Strayed(t Task) bool {
-	left := slices.ContainsFunc(s.Others, func(r Release) bool { return r.Left && len(r.Record[t.Key]) > 0 })
-	return left && t.At != s.Serving.Revision && !s.recorded(t.Key, t.At, func(Release) bool { return true })
+func (s ServiceReleases) Strayed(t Task) bool {
+	left := slices.ContainsFunc(s.Others, func(r RecordedRelease) bool { return r.Left && len(r.Record[t.Key]) > 0 })
+	return left && t.At != s.Serving.Revision && !s.recorded(t.Key, t.At, func(RecordedRelease) bool { return true })
 }
 
 // stands reports whether a release that was not undone has taken the task from or to this revision.
-func (s Service) stands(task, revision string) bool {
-	return s.recorded(task, revision, func(r Release) bool { return !r.Undone })
+func (s ServiceReleases) stands(task, revision string) bool {
+	return s.recorded(task, revision, func(r RecordedRelease) bool { return !r.Undone })
 }
 
-func (s Service) recorded(task, revision string, by func(Release) bool) bool {
-	return slices.ContainsFunc(s.all(), func(r Release) bool { return by(r) && slices.Contains(r.Record[task], revision) })
+func (s ServiceReleases) recorded(task, revision string, by func(RecordedRelease) bool) bool {
+	return slices.ContainsFunc(s.all(), func(r RecordedRelease) bool { return by(r) && slices.Contains(r.Record[task], revision) })
 }
 
-func (s Service) all() []Release { return append([]Release{s.Serving}, s.Others...) }
+func (s ServiceReleases) all() []RecordedRelease {
+	return append([]RecordedRelease{s.Serving}, s.Others...)
+}
 
 func family(revision string) string {
 	name, _, _ := strings.Cut(revision, ":")

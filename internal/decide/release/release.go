@@ -43,8 +43,8 @@ func (p Part) began() time.Time { return cmp.Or(p.Time, p.Registered) }
 // HasMembers reports whether the tags say that the release was of several services.
 func (p Part) HasMembers() bool { return len(p.Lists) > 0 || p.Unlisted }
 
-// Service is what one service's history says of its releases.
-type Service struct {
+// ServiceHistory is what one service's history says of its releases.
+type ServiceHistory struct {
 	Name string
 	// Named means that the command is about this service. The others only tell of its releases.
 	Named bool
@@ -67,9 +67,9 @@ type Service struct {
 }
 
 // Of reads a history. partOf gives the part that a deployment is.
-func Of(h history.History, partOf func(*history.Entry) Part) Service {
+func Of(h history.History, partOf func(*history.Entry) Part) ServiceHistory {
 	standing, pick := h.Replay(), h.Rollback(false, true)
-	s := Service{Undone: pick.Undone, HasPast: pick.Undone || pick.Target != nil}
+	s := ServiceHistory{Undone: pick.Undone, HasPast: pick.Undone || pick.Target != nil}
 	for _, attempt := range standing.Attempts {
 		s.Parts = append(s.Parts, partOf(attempt))
 	}
@@ -92,7 +92,7 @@ func Of(h history.History, partOf func(*history.Entry) Part) Service {
 }
 
 // Last gives the newest release that changed the service, or tried to.
-func (s Service) Last() Part {
+func (s ServiceHistory) Last() Part {
 	if len(s.Parts) == 0 {
 		return Part{}
 	}
@@ -100,25 +100,29 @@ func (s Service) Last() Part {
 }
 
 // Keeps reports whether the service runs its part of a release, or is about to.
-func (s Service) Keeps(release Part) bool {
+func (s ServiceHistory) Keeps(release Part) bool {
 	return s.Serving.With(release) || (s.Last().With(release) && !s.Undone)
 }
 
 // TookPart reports whether a release changed the service, or tried to.
-func (s Service) TookPart(release Part) bool { return slices.ContainsFunc(s.Parts, release.With) }
+func (s ServiceHistory) TookPart(release Part) bool {
+	return slices.ContainsFunc(s.Parts, release.With)
+}
 
 // Services is the named services, and any that may have been released with them.
-type Services []Service
+type Services []ServiceHistory
 
 // concerns reports whether a part of s belongs to a release of some named service.
-func (all Services) concerns(s Service, part Part) bool {
-	return s.Named || slices.ContainsFunc(all, func(other Service) bool { return other.Named && slices.Contains(part.Lists, other.Name) })
+func (all Services) concerns(s ServiceHistory, part Part) bool {
+	return s.Named || slices.ContainsFunc(all, func(other ServiceHistory) bool { return other.Named && slices.Contains(part.Lists, other.Name) })
 }
 
 // Newest gives the last release that lists a named service, whichever services it changed.
-func (all Services) Newest() Part { return all.newest(func(s Service) []Part { return s.Parts }) }
+func (all Services) Newest() Part {
+	return all.newest(func(s ServiceHistory) []Part { return s.Parts })
+}
 
-func (all Services) newest(candidates func(Service) []Part) (newest Part) {
+func (all Services) newest(candidates func(ServiceHistory) []Part) (newest Part) {
 	for _, s := range all {
 		for _, part := range slices.Backward(candidates(s)) {
 			if !all.concerns(s, part) {
@@ -145,7 +149,7 @@ func (all Services) Only(name string) Services {
 // passedSince reports whether a release that lists the service has been made since another, and has passed.
 // That release had the service as it should be, even if it left the service unchanged.
 func (all Services) passedSince(name string, release Part) bool {
-	return slices.ContainsFunc(all, func(s Service) bool {
+	return slices.ContainsFunc(all, func(s ServiceHistory) bool {
 		later := s.Passed.Registered.After(release.Time) && !s.Passed.With(release)
 		return later && (s.Name == name || slices.Contains(s.Passed.Lists, name))
 	})
@@ -153,7 +157,7 @@ func (all Services) passedSince(name string, release Part) bool {
 
 // Outlived reports whether a release has passed since the last that changed the service, or tried to.
 func (all Services) Outlived(name string) bool {
-	return slices.ContainsFunc(all, func(s Service) bool {
+	return slices.ContainsFunc(all, func(s ServiceHistory) bool {
 		return s.Name == name && !s.Last().Time.IsZero() && all.passedSince(name, s.Last())
 	})
 }

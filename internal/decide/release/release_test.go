@@ -21,7 +21,7 @@ func parse(text string) (all Services) {
 	}
 	for i, field := range strings.Split(text, ";") {
 		words := strings.Fields(field)
-		s := Service{Name: names[i], Named: words[0][0] == '*', HasPast: len(words) > 2}
+		s := ServiceHistory{Name: names[i], Named: words[0][0] == '*', HasPast: len(words) > 2}
 		for _, word := range words[1:] {
 			part := partOf(s.Name, strings.Trim(word, "-~<?=!"), names)
 			if strings.HasSuffix(word, "!") {

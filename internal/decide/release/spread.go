@@ -30,7 +30,7 @@ func (all Services) Spread(release Part) (spread Spread) {
 }
 
 // lacks reports whether the release had a change for the service, which runs something earlier.
-func (s Service) lacks(release Part) bool {
+func (s ServiceHistory) lacks(release Part) bool {
 	at := slices.IndexFunc(s.Parts, release.With)
 	if at < 0 {
 		return s.Pending.With(release)

@@ -32,10 +32,10 @@ func (all Services) Rollback(again bool) Rollback {
 	release := all.Newest()
 	further := again && !all.keep(release)
 	if further {
-		release = all.newest(func(s Service) []Part { return []Part{s.Serving} })
+		release = all.newest(func(s ServiceHistory) []Part { return []Part{s.Serving} })
 	}
 	// A release that only brought earlier content back is a way back, and is not undone unasked.
-	changes := slices.ContainsFunc(all, func(s Service) bool { return s.Last().With(release) && !s.Returned })
+	changes := slices.ContainsFunc(all, func(s ServiceHistory) bool { return s.Last().With(release) && !s.Returned })
 	steps := make([]Step, len(all))
 	for i, s := range all {
 		last, serves := s.Last().With(release), s.Serving.With(release)
@@ -59,7 +59,7 @@ func (all Services) Rollback(again bool) Rollback {
 
 // keep reports whether any service has yet to go back from the release.
 func (all Services) keep(release Part) bool {
-	return slices.ContainsFunc(all, func(s Service) bool { return s.Keeps(release) && (!s.Undone || !s.Last().With(release)) })
+	return slices.ContainsFunc(all, func(s ServiceHistory) bool { return s.Keeps(release) && (!s.Undone || !s.Last().With(release)) })
 }
 
 // Way is a rollback command: the service that it names, and its flags.
@@ -78,6 +78,6 @@ func (all Services) WayBack(release Part) (Way, bool) {
 			}
 		}
 	}
-	i := slices.IndexFunc(all, func(s Service) bool { return s.Keeps(release) })
+	i := slices.IndexFunc(all, func(s ServiceHistory) bool { return s.Keeps(release) })
 	return Way{Service: i, Again: i >= 0 && all[i].Undone}, i >= 0
 }

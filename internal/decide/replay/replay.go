@@ -31,7 +31,7 @@ func NotJudged(why string) []verdict.CheckResult {
 
 // Judge goes through a release a minute at a time, as a deploy would have, and stops at the first verdict. The
 // release's minutes end where it was replaced, and its Now is when they were read.
-func Judge(release traffic.Release) []verdict.CheckResult {
+func Judge(release traffic.Timeline) []verdict.CheckResult {
 	if at(release, release.Began).Forecast() == 0 {
 		return NotJudged("too little traffic")
 	}
@@ -52,7 +52,7 @@ func Judge(release traffic.Release) []verdict.CheckResult {
 func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
 
 // at gives what had happened by some time.
-func at(release traffic.Release, now time.Time) traffic.Release {
+func at(release traffic.Timeline, now time.Time) traffic.Timeline {
 	over, _ := slices.BinarySearchFunc(release.Minutes, now, func(m traffic.Minute, now time.Time) int { return m.Start.Compare(now) })
 	release.Now, release.Minutes = now, release.Minutes[:over]
 	if release.Full.After(now) {
@@ -85,7 +85,7 @@ func results(errors, answers traffic.Finding, oldFailing bool) []verdict.CheckRe
 
 // Shifted dates a blue/green release by its own target groups' counts, since AWS records only when its deployment
 // began and ended. It gives false if those groups had no request.
-func Shifted(release traffic.Release) (traffic.Release, bool) {
+func Shifted(release traffic.Timeline) (traffic.Timeline, bool) {
 	first := slices.IndexFunc(release.Minutes, func(m traffic.Minute) bool { return m.New.Requests > 0 })
 	if first < 0 {
 		return release, false

@@ -31,7 +31,7 @@ func TestJudge(t *testing.T) {
 		"a slow fix to a failing one":   {failing, slow, slow, 60, "passed warned"},
 		"too little traffic beforehand": {quiet, failing, failing, 60, "not-judged not-judged"},
 	} {
-		release := traffic.Release{Began: began, Full: began, Now: minute(600)}
+		release := traffic.Timeline{Began: began, Full: began, Now: minute(600)}
 		for i := -60; i < c.minutes; i++ {
 			m := traffic.Minute{Start: minute(i), New: c.later}
 			if i < 0 {

@@ -15,7 +15,7 @@ type change func(*State)
 func state(changes ...change) State {
 	s := State{
 		Target: Target{Known: true}, Allowance: 10 * time.Minute,
-		Service: Service{Deployment: &Deployment{ID: "bad", Phase: verdict.Rolling, Expected: true, FromTarget: true}},
+		Service: LastLook{Deployment: &Deployment{ID: "bad", Phase: verdict.Rolling, Expected: true, FromTarget: true}},
 	}
 	for _, c := range changes {
 		c(&s)

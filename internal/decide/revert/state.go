@@ -29,7 +29,7 @@ type State struct {
 	Limits rollout.Limits
 	Target Target
 	// Service is what the last look showed.
-	Service  Service
+	Service  LastLook
 	Attempts []Attempt
 	// Elapsed counts from the first step. A step that fails is tried again until Allowance has passed.
 	Elapsed, Allowance time.Duration
@@ -56,8 +56,8 @@ type Target struct {
 	Copied bool
 }
 
-// Service is one look at the service.
-type Service struct {
+// LastLook is one look at the service.
+type LastLook struct {
 	// Deployment is the one to get away from, or the one in flight. It is nil at rest.
 	Deployment *Deployment
 	// Blocker is the deployment that must end before another can start, if there is one.
@@ -214,7 +214,7 @@ func (s State) inARow(result Result) (n int) {
 }
 
 // HeadsBack reports whether the service is on its way to the target, or has arrived.
-func (s Service) HeadsBack() bool {
+func (s LastLook) HeadsBack() bool {
 	return s.Restored || (s.Deployment != nil && s.Deployment.ToTarget)
 }
 

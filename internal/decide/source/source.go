@@ -9,8 +9,8 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/release"
 )
 
-// Service is how the source stands. Revisions are family:N.
-type Service struct {
+// Standing is how the source stands. Revisions are family:N.
+type Standing struct {
 	// Serving is empty if no revision has served.
 	Serving string
 	// InFlight says what a deployment that does not have all the traffic is doing, if there is one.
@@ -33,7 +33,7 @@ type Service struct {
 var ErrReverted = errors.New("its last release failed")
 
 // Judge gives the reason to refuse the source, or else any warning.
-func Judge(s Service) (warning string, refusal error) {
+func Judge(s Standing) (warning string, refusal error) {
 	switch {
 	case s.InFlight != "":
 		return "", errors.New(s.InFlight)

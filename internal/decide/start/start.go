@@ -40,7 +40,7 @@ func (w Want) Question(h history.History, cause verdict.Cause) history.Question 
 }
 
 // EarlierTry gives the release that serves, if that is this same release and has never passed its checks.
-func (w Want) EarlierTry(h history.History) *history.Release {
+func (w Want) EarlierTry(h history.History) *history.StandingRelease {
 	if q := w.Question(h, verdict.Cause{Kind: verdict.Check}); q.Repeats {
 		return h.LastGood(q).Skipped
 	}
@@ -62,8 +62,8 @@ func (w Want) NeedsRecords(h history.History) bool {
 	return w.Checks || !serving.Good()
 }
 
-// Service is how the service stands.
-type Service struct {
+// Situation is how the service stands.
+type Situation struct {
 	history.History
 	Limits rollout.Limits
 	// TagMoved means that the registry has another image behind a tag than the deployment of the same
@@ -98,7 +98,7 @@ type Decision struct {
 }
 
 // Decide says whether a release has to start at all.
-func Decide(want Want, s Service) Decision {
+func Decide(want Want, s Situation) Decision {
 	switch {
 	case s.TagMoved:
 	case want.IsInFlight(s):
@@ -111,7 +111,7 @@ func Decide(want Want, s Service) Decision {
 
 // IsInFlight recognises this same release by its content. A missed match costs one more rollout, and a
 // false one would be a lie, so anything known to differ rules it out.
-func (w Want) IsInFlight(s Service) bool {
+func (w Want) IsInFlight(s Situation) bool {
 	f, heading := s.InFlight, s.Heading()
 	switch {
 	case heading == nil || w.Restart || f.Stopped():
@@ -138,7 +138,7 @@ func (w Want) Repeats(h history.History) bool {
 	return serving != nil && w.Matches(serving.Latest)
 }
 
-func (w Want) alreadyServes(s Service) bool {
+func (w Want) alreadyServes(s Situation) bool {
 	serving := s.Serving()
 	switch {
 	case serving == nil || !s.Whole || (s.InFlight != nil && !s.InFlight.Moved):
@@ -166,7 +166,7 @@ type Turn struct {
 }
 
 // Slot says whether a deployment may start now.
-func Slot(want Want, s Service, turn Turn) Decision {
+func Slot(want Want, s Situation, turn Turn) Decision {
 	if refusal := want.wouldUndo(s); refusal.Kind == Refuse {
 		return refusal
 	}
@@ -203,7 +203,7 @@ func waitForGroup(f *rollout.InFlight, turn Turn) Decision {
 
 // wouldUndo keeps a restart, or a release made from what served, from silently undoing a release that
 // someone else has made or is making.
-func (w Want) wouldUndo(s Service) Decision {
+func (w Want) wouldUndo(s Situation) Decision {
 	previous := s.LastGood(history.Question{}).Latest
 	if w.BasedOn == "" || previous == nil {
 		return Decision{}

@@ -29,16 +29,16 @@ func ending(e history.Entry, as history.Ending) history.Entry {
 }
 
 // atRest gives a service whose deployments are d0, d1, …, of which the first is A1.
-func atRest(entries ...history.Entry) Service {
+func atRest(entries ...history.Entry) Situation {
 	entries = append([]history.Entry{served("A1")}, entries...)
 	for i := range entries {
 		entries[i].ID = fmt.Sprint("d", i)
 	}
-	return Service{History: history.History{Entries: entries}.Annotated(), Whole: true}
+	return Situation{History: history.History{Entries: entries}.Annotated(), Whole: true}
 }
 
 // flying has the last deployment in flight.
-func flying(f rollout.InFlight, entries ...history.Entry) Service {
+func flying(f rollout.InFlight, entries ...history.Entry) Situation {
 	s := atRest(entries...)
 	last := &s.Entries[len(s.Entries)-1]
 	f.ID, f.Revision, f.From, s.InFlight = last.ID, last.Revision, "A1", &f
@@ -48,12 +48,12 @@ func flying(f rollout.InFlight, entries ...history.Entry) Service {
 	return s
 }
 
-func (s Service) with(change func(*Service)) Service {
+func (s Situation) with(change func(*Situation)) Situation {
 	change(&s)
 	return s
 }
 
-func oneAtATime(s *Service) { s.Limits.SingleDeployment = true }
+func oneAtATime(s *Situation) { s.Limits.SingleDeployment = true }
 
 var (
 	b2      = served("B2")
@@ -67,24 +67,24 @@ func TestDecide(t *testing.T) {
 	for _, c := range []struct {
 		name    string
 		want    Want
-		service Service
+		service Situation
 		kind    Kind
 	}{
 		{"new content", b, atRest(), Start},
 		{"the same content", b, atRest(passed), Start},
 		{"the same content is in flight", b, flying(rolling, passed), Resume},
-		{"but its tag has moved", b, flying(rolling, passed).with(func(s *Service) { s.TagMoved = true }), Start},
+		{"but its tag has moved", b, flying(rolling, passed).with(func(s *Situation) { s.TagMoved = true }), Start},
 		{"but of another commit", Want{Fingerprint: "B", Commit: "def"}, flying(rolling, passed), Start},
 		{"but this is a restart", Want{Fingerprint: "B", Restart: true}, flying(rolling, passed), Start},
 		{"but it is being rolled back", b, flying(rollout.InFlight{Reverting: true}, passed), Start},
 		{"but it only bakes", b, flying(baking, passed), Start},
 		{"but it is a revert", Want{Fingerprint: "A"}, flying(rolling, b2, served("A1")), Start},
-		{"but it is a first release with no task", b, flying(rolling, passed).with(func(s *Service) { s.InFlight.From = "" }), Start},
+		{"but it is a first release with no task", b, flying(rolling, passed).with(func(s *Situation) { s.InFlight.From = "" }), Start},
 		{"the named revision is in flight", Want{Revision: "B2"}, flying(rolling, b2), Resume},
 		{"unchanged", skip, atRest(passed), Unchanged},
 		{"unchanged, and baking", skip, flying(baking, passed), Unchanged},
 		{"changed", skip, atRest(), Start},
-		{"unchanged, with tasks missing", skip, atRest(passed).with(func(s *Service) { s.Whole = false }), Start},
+		{"unchanged, with tasks missing", skip, atRest(passed).with(func(s *Situation) { s.Whole = false }), Start},
 		{"unchanged, but it failed", skip, atRest(served("B2", history.Tags{Failed: "d1"})), Start},
 		{"unchanged, but never judged", skip, atRest(served("B2", history.Tags{Unjudged: history.EveryDeployment})), Start},
 		{"unchanged, with no word of its checks", skip, atRest(b2), Start},
@@ -119,7 +119,7 @@ func TestSlot(t *testing.T) {
 	for _, c := range []struct {
 		name    string
 		want    Want
-		service Service
+		service Situation
 		turn    Turn
 		kind    Kind
 	}{
@@ -148,12 +148,12 @@ func TestAttach(t *testing.T) {
 	a1 := served("A1")
 	for _, c := range []struct {
 		name     string
-		service  Service
+		service  Situation
 		id       string
 		revision string
 		finding  Finding
 	}{
-		{"no history", Service{}, "", "", Served},
+		{"no history", Situation{}, "", "", Served},
 		{"the last release served", atRest(b2), "", "B2", Served},
 		{"by its id", atRest(b2), "d1", "B2", Served},
 		{"it is in flight", flying(rolling, b2), "", "B2", InFlight},
@@ -281,7 +281,7 @@ func TestEarlierTry(t *testing.T) {
 	for _, c := range []struct {
 		name    string
 		want    Want
-		service Service
+		service Situation
 		isTry   bool
 	}{
 		{"never judged", Want{Fingerprint: "B"}, atRest(unjudged), true},

@@ -35,7 +35,7 @@ type Sample struct {
 }
 
 // Sample takes the minutes that are the new release's own.
-func (r Release) Sample(minutes []Minute) Sample {
+func (r Timeline) Sample(minutes []Minute) Sample {
 	s := Sample{Minutes: slices.DeleteFunc(slices.Clone(minutes), func(m Minute) bool { return !r.IsOwn(m) })}
 	for _, m := range s.Minutes {
 		if s.Requests += m.New.Requests; r.HasAll(m) {

@@ -54,8 +54,8 @@ type Minute struct {
 
 func (m Minute) End() time.Time { return m.Start.Add(time.Minute) }
 
-// Release is what is known of a release's requests. Its times are all AWS's.
-type Release struct {
+// Timeline is what is known of a release's requests. Its times are all AWS's.
+type Timeline struct {
 	// Began is the new release's first traffic, and Now the moment of the read.
 	Began, Now time.Time
 	// Full is since when it has had all the traffic, or zero. Share is what it has until then, from 0 to 1.
@@ -73,7 +73,7 @@ type Release struct {
 }
 
 // Since is how far back the minutes must reach, to hold a Baseline of the old release alone.
-func (r Release) Since() time.Time {
+func (r Timeline) Since() time.Time {
 	since := r.Began.Add(-Baseline)
 	for _, p := range slices.Backward(r.Others) {
 		if p.Overlaps(since, r.Began) {
@@ -84,13 +84,13 @@ func (r Release) Since() time.Time {
 }
 
 // Expired reports whether the wait for minutes is over.
-func (r Release) Expired() bool { return !r.Full.IsZero() && !r.Now.Before(r.Full.Add(LongestWait)) }
+func (r Timeline) Expired() bool { return !r.Full.IsZero() && !r.Now.Before(r.Full.Add(LongestWait)) }
 
 // HasAll reports whether the new release had all the traffic throughout a minute.
-func (r Release) HasAll(m Minute) bool { return !r.Full.IsZero() && !m.Start.Before(r.Full) }
+func (r Timeline) HasAll(m Minute) bool { return !r.Full.IsZero() && !m.Start.Before(r.Full) }
 
 // IsOwn reports whether a minute's New is the new release's alone. Any other can fail it, but not pass it.
-func (r Release) IsOwn(m Minute) bool { return !r.Rolling || r.HasAll(m) }
+func (r Timeline) IsOwn(m Minute) bool { return !r.Rolling || r.HasAll(m) }
 
 // Window has the whole minutes with requests, oldest first.
 type Window struct {
@@ -103,7 +103,7 @@ type Window struct {
 }
 
 // Window goes through the minutes from the start, since any of them may have changed.
-func (r Release) Window() (w Window) {
+func (r Timeline) Window() (w Window) {
 	for _, m := range r.Minutes {
 		if slices.ContainsFunc(r.Others, func(p rollout.Period) bool { return p.Overlaps(m.Start, m.End()) }) {
 			w.Unmatched, m.Old = w.Unmatched || m.Old.Requests > 0, Load{}
@@ -125,7 +125,7 @@ func (r Release) Window() (w Window) {
 
 // Forecast says about how long after its full traffic a healthy release that began now would pass. It gives 0
 // if the old release has lately had too few requests for any verdict.
-func (r Release) Forecast() time.Duration {
+func (r Timeline) Forecast() time.Duration {
 	const lately = 10
 	to := r.Now.Add(-Settling).Truncate(time.Minute)
 	requests := 0

@@ -8,7 +8,7 @@ import (
 func TestForecast(t *testing.T) {
 	now := time.Date(2026, 3, 2, 12, 0, 30, 0, time.UTC)
 	for requests, want := range map[int]time.Duration{0: 0, 74: 0, 75: 11 * time.Minute, 150: 7 * time.Minute, 12000: 6 * time.Minute} {
-		r := Release{Began: now, Now: now}
+		r := Timeline{Began: now, Now: now}
 		for start := now.Truncate(time.Minute).Add(-Baseline); start.Add(time.Minute + Settling).Before(now); start = start.Add(time.Minute) {
 			r.Minutes = append(r.Minutes, Minute{Start: start, Old: Load{Requests: requests}})
 		}

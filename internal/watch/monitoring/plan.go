@@ -143,7 +143,7 @@ func (p *Plan) survey(ctx context.Context) (err error) {
 		p.blind = "another service answers under the Service Connect name " + name + " too"
 	}
 	p.clock = batch.Clock
-	p.takes = batch.Fill(traffic.Release{Began: batch.Now}, metrics.Sides{Groups: p.groups}).Forecast()
+	p.takes = batch.Fill(traffic.Timeline{Began: batch.Now}, metrics.Sides{Groups: p.groups}).Forecast()
 	return nil
 }
 

@@ -58,8 +58,8 @@ func hasAllTraffic(look evidence.Look) bool {
 
 func (f *feed) began() time.Time { return latest(f.first.at, f.first.seen.Add(-LookBack)) }
 
-func (f *feed) release(look evidence.Look) traffic.Release {
-	return traffic.Release{
+func (f *feed) release(look evidence.Look) traffic.Timeline {
+	return traffic.Timeline{
 		Began: f.began(), Full: f.full.at, Share: shareOf(look) / 100, Rolling: !f.deployment.BlueGreen, Drained: f.drained.at,
 		Others: f.deployment.others(f.first.at, f.began()),
 	}
@@ -89,7 +89,7 @@ type trafficCheck struct {
 	*feed
 	name  string
 	terms verdict.Terms
-	rule  func(traffic.Release) traffic.Finding
+	rule  func(traffic.Timeline) traffic.Finding
 	seen  *metrics.Batch
 }
 
@@ -137,10 +137,10 @@ func (c *trafficCheck) reading(finding traffic.Finding) verdict.Reading {
 }
 
 // errorsRule tells the log of each minute once, when it has settled.
-func errorsRule(log Log, insists bool) func(traffic.Release) traffic.Finding {
+func errorsRule(log Log, insists bool) func(traffic.Timeline) traffic.Finding {
 	var logged time.Time
 	var said bool
-	return func(release traffic.Release) traffic.Finding {
+	return func(release traffic.Timeline) traffic.Finding {
 		result := errorrate.Judge(release, insists)
 		for _, minute := range result.Judged {
 			if minute.Start.After(logged) {
