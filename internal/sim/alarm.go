@@ -28,38 +28,38 @@ type alarm struct {
 // AddAlarm makes an alarm that has long been quiet, unless it is a composite of one that rings.
 func (s *Sim) AddAlarm(spec AlarmSpec) {
 	defer s.enter()()
-	s.addAlarm(spec)
+	s.cloudWatch.addAlarm(spec)
 }
 
-func (s *Sim) addAlarm(spec AlarmSpec) {
-	s.alarms[spec.Name] = &alarm{AlarmSpec: spec, ringing: len(s.ringing(spec.AnyOf)) > 0, since: s.now.Add(-24 * time.Hour)}
+func (api *cloudWatchAPI) addAlarm(spec AlarmSpec) {
+	api.alarms[spec.Name] = &alarm{AlarmSpec: spec, ringing: len(api.ringing(spec.AnyOf)) > 0, since: api.sim.now.Add(-24 * time.Hour)}
 }
 
 // SetAlarm rings or silences an alarm, which it first makes if need be.
 func (s *Sim) SetAlarm(name string, ringing bool) {
 	defer s.enter()()
-	if s.alarms[name] == nil {
-		s.addAlarm(AlarmSpec{Name: name})
+	if s.cloudWatch.alarms[name] == nil {
+		s.cloudWatch.addAlarm(AlarmSpec{Name: name})
 	}
-	s.setAlarm(s.alarms[name], ringing, "Threshold Crossed: 1 out of the last 1 datapoints was greater than the threshold.")
+	s.cloudWatch.setAlarm(s.cloudWatch.alarms[name], ringing, "Threshold Crossed: 1 out of the last 1 datapoints was greater than the threshold.")
 }
 
 // DeleteAlarm removes an alarm.
 func (s *Sim) DeleteAlarm(name string) {
 	defer s.enter()()
-	delete(s.alarms, name)
+	delete(s.cloudWatch.alarms, name)
 }
 
-func (s *Sim) setAlarm(a *alarm, ringing bool, reason string) {
+func (api *cloudWatchAPI) setAlarm(a *alarm, ringing bool, reason string) {
 	if a.ringing != ringing {
-		a.ringing, a.since, a.reason = ringing, s.now, choose(ringing, reason, "")
+		a.ringing, a.since, a.reason = ringing, api.sim.now, choose(ringing, reason, "")
 	}
-	for _, parent := range s.alarms {
+	for _, parent := range api.alarms {
 		if slices.Contains(parent.AnyOf, a.Name) {
-			s.setAlarm(parent, len(s.ringing(parent.AnyOf)) > 0, s.alarmARN(a.Name)+" transitioned to ALARM")
+			api.setAlarm(parent, len(api.ringing(parent.AnyOf)) > 0, api.alarmARN(a.Name)+" transitioned to ALARM")
 		}
 	}
-	for _, c := range s.clusters {
+	for _, c := range api.sim.ecs.clusters {
 		for _, v := range c.services {
 			if v.inFlight() {
 				v.wake()
@@ -72,30 +72,32 @@ func (s *Sim) setAlarm(a *alarm, ringing bool, reason string) {
 func (v *Service) evaluateAlarms(now stretch) {
 	s, requests := v.sim, now.groups[0].requests+now.groups[1].requests
 	percent := 100 * (now.groups[0].errors + now.groups[1].errors) / cmp.Or(requests, 1)
-	for _, a := range s.alarms {
+	for _, a := range s.cloudWatch.alarms {
 		if a.ErrorsOf == v {
-			s.after(s.minutes(2), func() {
-				s.setAlarm(a, percent > 2, fmt.Sprintf("Threshold Crossed: 1 datapoint [%.1f] was greater than the threshold (2.0).", percent))
+			s.after(s.timings.minutes(2), func() {
+				s.cloudWatch.setAlarm(a, percent > 2, fmt.Sprintf("Threshold Crossed: 1 datapoint [%.1f] was greater than the threshold (2.0).", percent))
 			})
 		}
 	}
 }
 
-func (s *Sim) ringing(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.alarms[name] == nil || !s.alarms[name].ringing })
+func (api *cloudWatchAPI) ringing(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return api.alarms[name] == nil || !api.alarms[name].ringing })
 }
 
-func (s *Sim) alarmARN(name string) string { return s.arn("cloudwatch", "alarm:"+name) }
+func (api *cloudWatchAPI) alarmARN(name string) string {
+	return api.sim.arn("cloudwatch", "alarm:"+name)
+}
 
 func (a *alarm) kind() string { return choose(len(a.AnyOf) > 0, "CompositeAlarm", "MetricAlarm") }
 
-func (s *Sim) describeAlarms(in *cloudWatchInput) (obj, error) {
+func (api *cloudWatchAPI) describeAlarms(in *cloudWatchInput) (obj, error) {
 	if len(in.AlarmNames) > 100 || in.MaxRecords > 100 {
 		return nil, refuse("ValidationError", "AlarmNames and MaxRecords must be less than or equal to 100.")
 	}
 	kinds := choose(len(in.AlarmTypes) > 0, in.AlarmTypes, []string{"MetricAlarm"})
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.alarms)), func(name string) bool {
-		return len(in.AlarmNames) > 0 && !slices.Contains(in.AlarmNames, name) || !slices.Contains(kinds, s.alarms[name].kind())
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(api.alarms)), func(name string) bool {
+		return len(in.AlarmNames) > 0 && !slices.Contains(in.AlarmNames, name) || !slices.Contains(kinds, api.alarms[name].kind())
 	})
 	names, next, err := page(names, in.NextToken, cmp.Or(in.MaxRecords, 50))
 	if err != nil {
@@ -103,9 +105,9 @@ func (s *Sim) describeAlarms(in *cloudWatchInput) (obj, error) {
 	}
 	lists := map[string][]obj{}
 	for _, name := range names {
-		a := s.alarms[name]
+		a := api.alarms[name]
 		lists[a.kind()] = append(lists[a.kind()], obj{
-			"AlarmName": name, "AlarmArn": s.alarmARN(name), "StateValue": choose(a.ringing, "ALARM", "OK"), "StateReason": a.reason,
+			"AlarmName": name, "AlarmArn": api.alarmARN(name), "StateValue": choose(a.ringing, "ALARM", "OK"), "StateReason": a.reason,
 			"AlarmRule":                  strings.Join(mapped(a.AnyOf, func(child string) string { return `ALARM("` + child + `")` }), " OR "),
 			"StateTransitionedTimestamp": a.since, "StateUpdatedTimestamp": a.since,
 		})

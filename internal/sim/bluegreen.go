@@ -70,7 +70,7 @@ func (d *serviceDeployment) blueGreenSteps() []step {
 		stage("PRODUCTION_TRAFFIC_SHIFT",
 			// The API shows the requested share before the load balancer has applied it.
 			step{do: func() { d.requestedWeight = next.weight }, wait: s.timings.Shift},
-			step{do: func() { v.route(green, next.weight, blue) }, wait: s.minutes(next.minutes)})
+			step{do: func() { v.route(green, next.weight, blue) }, wait: s.timings.minutes(next.minutes)})
 	}
 	stage("POST_PRODUCTION_TRAFFIC_SHIFT")
 	steps = append(steps, step{do: func() {
@@ -79,7 +79,7 @@ func (d *serviceDeployment) blueGreenSteps() []step {
 			green.complete()
 		}
 	}})
-	stage("BAKE_TIME", step{wait: s.minutes(d.config.BakeTimeInMinutes)})
+	stage("BAKE_TIME", step{wait: s.timings.minutes(d.config.BakeTimeInMinutes)})
 	stage("CLEAN_UP", step{do: func() { v.retireAllBut(green) }, until: func() bool { return len(v.sets) == 1 }})
 	return steps
 }
@@ -135,7 +135,7 @@ func (d *serviceDeployment) hookSteps(stage string) []step {
 
 func (d *serviceDeployment) startHook(h lifecycleHook, stage string) {
 	v, s := d.service, d.service.sim
-	timeout := s.minutes(cmp.Or(h.TimeoutConfiguration.TimeoutInMinutes, 24*60))
+	timeout := s.timings.minutes(cmp.Or(h.TimeoutConfiguration.TimeoutInMinutes, 24*60))
 	run := &hookRun{lifecycleHook: h, id: "ecs-hook-" + v.dice.hex(), stage: stage, status: "IN_PROGRESS", expires: s.now.Add(timeout)}
 	d.hooks = append(d.hooks, run)
 	switch name := h.HookTargetArn; {

@@ -21,24 +21,32 @@ type Stack struct {
 func (s *Sim) PutStack(stack Stack) {
 	defer s.enter()()
 	stack.Status, stack.created = choose(stack.Status == "", "CREATE_COMPLETE", stack.Status), s.stamp()
-	s.stacks[stack.Name] = stack
+	s.cloudFormation.stacks[stack.Name] = stack
 }
 
-var cloudFormationOperations = operations[url.Values]{"DescribeStacks": (*Sim).describeStacks}
-
-func (s *Sim) stackARN(name string) string {
-	return s.arn("cloudformation", "stack/"+name+"/"+s.diceFor("stack "+name).uuid())
+// cloudFormationAPI is CloudFormation.
+type cloudFormationAPI struct {
+	sim    *Sim
+	stacks map[string]Stack
 }
 
-func (s *Sim) describeStacks(in *url.Values) (obj, error) {
+func (api *cloudFormationAPI) operations() operations[url.Values] {
+	return operations[url.Values]{"DescribeStacks": api.describeStacks}
+}
+
+func (api *cloudFormationAPI) stackARN(name string) string {
+	return api.sim.arn("cloudformation", "stack/"+name+"/"+newDice(api.sim, "stack "+name).uuid())
+}
+
+func (api *cloudFormationAPI) describeStacks(in *url.Values) (obj, error) {
 	var views []obj
-	for _, name := range slices.Sorted(maps.Keys(s.stacks)) {
-		if asked := in.Get("StackName"); s.caller.Region == s.region && slices.Contains([]string{"", name, s.stackARN(name)}, asked) {
-			stack := s.stacks[name]
+	for _, name := range slices.Sorted(maps.Keys(api.stacks)) {
+		if asked := in.Get("StackName"); api.sim.caller.Region == api.sim.region && slices.Contains([]string{"", name, api.stackARN(name)}, asked) {
+			stack := api.stacks[name]
 			outputs := mapped(slices.Sorted(maps.Keys(stack.Outputs)), func(key string) obj {
 				return obj{"OutputKey": key, "OutputValue": stack.Outputs[key]}
 			})
-			views = append(views, obj{"StackId": s.stackARN(name), "StackName": name, "StackStatus": stack.Status, "CreationTime": stack.created, "Outputs": outputs})
+			views = append(views, obj{"StackId": api.stackARN(name), "StackName": name, "StackStatus": stack.Status, "CreationTime": stack.created, "Outputs": outputs})
 		}
 	}
 	if views == nil && in.Has("StackName") {
@@ -47,9 +55,9 @@ func (s *Sim) describeStacks(in *url.Values) (obj, error) {
 	return obj{"Stacks": views}, nil
 }
 
-func (s *Sim) cloudFormationNeeds(op string, in *url.Values) []need {
+func (api *cloudFormationAPI) needs(op string, in *url.Values) []need {
 	if !in.Has("StackName") {
 		return append(on("cloudformation:"+op, nil, "*"), on("cloudformation:ListStacks", nil, "*")...)
 	}
-	return on("cloudformation:"+op, nil, s.stackARN(in.Get("StackName")))
+	return on("cloudformation:"+op, nil, api.stackARN(in.Get("StackName")))
 }

@@ -30,21 +30,29 @@ type metricQuery struct {
 	}
 }
 
-var cloudWatchOperations = operations[cloudWatchInput]{
-	"DescribeAlarms": (*Sim).describeAlarms,
-	"GetMetricData":  (*Sim).getMetricData,
+// cloudWatchAPI is CloudWatch's alarms and metrics.
+type cloudWatchAPI struct {
+	sim    *Sim
+	alarms map[string]*alarm
 }
 
-func (s *Sim) cloudWatchNeeds(op string, in *cloudWatchInput) []need {
+func (api *cloudWatchAPI) operations() operations[cloudWatchInput] {
+	return operations[cloudWatchInput]{
+		"DescribeAlarms": api.describeAlarms,
+		"GetMetricData":  api.getMetricData,
+	}
+}
+
+func (api *cloudWatchAPI) needs(op string, in *cloudWatchInput) []need {
 	if len(in.AlarmNames) == 0 || slices.Contains(in.AlarmTypes, "CompositeAlarm") {
 		return on("cloudwatch:"+op, nil, "*")
 	}
-	return on("cloudwatch:"+op, nil, mapped(in.AlarmNames, s.alarmARN)...)
+	return on("cloudwatch:"+op, nil, mapped(in.AlarmNames, api.alarmARN)...)
 }
 
 var queryID = regexp.MustCompile(`^[a-z][a-zA-Z0-9_]*$`)
 
-func (s *Sim) getMetricData(in *cloudWatchInput) (obj, error) {
+func (api *cloudWatchAPI) getMetricData(in *cloudWatchInput) (obj, error) {
 	start, end := time.Unix(int64(in.StartTime), 0).Truncate(time.Minute), time.Unix(int64(in.EndTime), 0)
 	switch {
 	case len(in.MetricDataQueries) == 0 || len(in.MetricDataQueries) > 500:
@@ -65,12 +73,12 @@ func (s *Sim) getMetricData(in *cloudWatchInput) (obj, error) {
 
 		var times []raw
 		var values []raw
-		counted, metric := s.metricOf(query), query.MetricStat.Metric.MetricName
+		counted, metric := api.metricOf(query), query.MetricStat.Metric.MetricName
 		if counted == nil {
-			counted = s.connectMetricOf(query)
+			counted = api.connectMetricOf(query)
 		}
-		for minute := start; counted != nil && minute.Before(end) && minute.Before(s.now); minute = minute.Add(time.Minute) {
-			if value := s.published(query, minute, counted(minute)); value > 0 {
+		for minute := start; counted != nil && minute.Before(end) && minute.Before(api.sim.now); minute = minute.Add(time.Minute) {
+			if value := api.published(query, minute, counted(minute)); value > 0 {
 				times, values = append(times, appendJSON(nil, minute)), append(values, strconv.AppendFloat(nil, value, 'f', -1, 64))
 			}
 		}

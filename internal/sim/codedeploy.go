@@ -57,7 +57,7 @@ func (d *codeDeployment) during(name string, work ...step) []step {
 	switch function := d.spec.hooks[name]; {
 	case function == "" || d.undoes != nil:
 	case strings.Contains(function, "hang"):
-		steps = append(steps, step{wait: s.minutes(60)}, step{do: d.hookFailed})
+		steps = append(steps, step{wait: s.timings.minutes(60)}, step{do: d.hookFailed})
 	case strings.Contains(function, "fail"):
 		steps = append(steps, step{wait: s.timings.Hook}, step{do: d.hookFailed})
 	default:
@@ -77,7 +77,7 @@ func (d *codeDeployment) begin() {
 
 	var traffic []step
 	for _, next := range shifts(route.strategy, float64(route.percent), route.minutes) {
-		traffic = append(traffic, step{wait: s.timings.Shift}, step{wait: s.minutes(next.minutes), do: func() {
+		traffic = append(traffic, step{wait: s.timings.Shift}, step{wait: s.timings.minutes(next.minutes), do: func() {
 			v.route(d.green, next.weight, d.blue)
 			if s.unsure.PrimaryAtFirstTraffic {
 				v.promote(d.green)
@@ -132,7 +132,7 @@ func (d *codeDeployment) install() {
 	case d.definition == nil:
 		d.fail("ECS_UPDATE_ERROR", cannotUpdate+"TaskDefinition not found.")
 		return
-	case !s.usable(d.definition) && !s.unsure.CodeDeployRunsInactive:
+	case !s.definitions.usable(d.definition) && !s.unsure.CodeDeployRunsInactive:
 		d.fail("ECS_UPDATE_ERROR", cannotUpdate+"TaskDefinition is inactive")
 		return
 	case d.definition.fits(d.spec.placeIn(v.placement())) != nil:
@@ -150,7 +150,7 @@ func (d *codeDeployment) install() {
 	v.sets = append(v.sets, green)
 	v.route(d.blue, 100, d.blue)
 	v.retireAllBut(d.blue, green)
-	d.in(s.minutes(60), func() {
+	d.in(s.timings.minutes(60), func() {
 		if d.event("Install").status == "InProgress" {
 			d.fail("TIMEOUT", "The deployment timed out while waiting for the replacement task set to become healthy. This time out period is 60 minutes.")
 		}
@@ -173,7 +173,7 @@ func (d *codeDeployment) pause() {
 		return
 	}
 	d.status, d.targetStatus, d.record.PausedAt = "Ready", "Ready", s.now
-	d.in(s.minutes(minutes), func() {
+	d.in(s.timings.minutes(minutes), func() {
 		if d.status == "Ready" {
 			d.end("Stopped", "TIMEOUT", fmt.Sprintf("The deployment timed out while waiting for a notification to continue. This time out period is %d minutes.", minutes),
 				d.autoRollback.on("DEPLOYMENT_STOP_ON_REQUEST") || d.autoRollback.on("DEPLOYMENT_FAILURE"), AWS)
@@ -185,10 +185,10 @@ func (d *codeDeployment) beginTerminationWait() {
 	v, s := d.group.service, d.group.service.sim
 	d.targetStatus, d.waiting, d.record.DoneAt = "Succeeded", true, s.now
 	v.promote(d.green)
-	d.in(s.minutes(orDefault(d.group.TerminationWaitMinutes, 60)), func() { d.waiting = false })
+	d.in(s.timings.minutes(orDefault(d.group.TerminationWaitMinutes, 60)), func() { d.waiting = false })
 	// After a shift in steps, CodeDeploy looks at the new tasks once more. All at once, it is not known to.
 	if must(routingOf(d.config)).strategy != BlueGreen {
-		d.in(s.minutes(1)*43/60, func() {
+		d.in(s.timings.minutes(1)*43/60, func() {
 			if d.green.healthy == 0 && v.desired > 0 {
 				d.fail("ECS_UPDATE_ERROR", "CodeDeploy detected that the replacement task set is unhealthy.")
 			}
@@ -229,7 +229,7 @@ func (d *codeDeployment) monitor() {
 	if !config.Enabled || d.ending || d.undoes != nil {
 		return
 	}
-	if ringing := d.group.service.sim.ringing(mapped(config.Alarms, func(a alarmName) string { return a.Name })); len(ringing) > 0 {
+	if ringing := d.group.service.sim.cloudWatch.ringing(mapped(config.Alarms, func(a alarmName) string { return a.Name })); len(ringing) > 0 {
 		d.end("Stopped", "ALARM_ACTIVE", "One or more alarms have been activated according to the Amazon CloudWatch metrics you selected, "+
 			"and the affected deployments have been stopped. Activated alarms: <"+strings.Join(ringing, ", ")+">", d.autoRollback.on("DEPLOYMENT_STOP_ON_ALARM"), AWS)
 	}

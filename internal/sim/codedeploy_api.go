@@ -35,29 +35,40 @@ func revisionView(kind, hash, content string) obj {
 	return obj{"revisionType": kind, choose(kind == "String", "string", "appSpecContent"): obj{"sha256": hash, "content": content}}
 }
 
-var codeDeployOperations = operations[codeDeployInput]{
-	"ListApplications":             (*Sim).listApplications,
-	"GetApplication":               (*Sim).getApplication,
-	"BatchGetApplications":         (*Sim).batchGetApplications,
-	"GetApplicationRevision":       (*Sim).getApplicationRevision,
-	"BatchGetApplicationRevisions": (*Sim).batchGetApplicationRevisions,
-	"ListDeploymentGroups":         (*Sim).listDeploymentGroups,
-	"GetDeploymentGroup":           (*Sim).getDeploymentGroup,
-	"BatchGetDeploymentGroups":     (*Sim).batchGetDeploymentGroups,
-	"GetDeploymentConfig":          (*Sim).getDeploymentConfig,
-	"CreateDeployment":             (*Sim).createDeployment,
-	"ListDeployments":              (*Sim).listDeployments,
-	"BatchGetDeployments":          (*Sim).batchGetDeployments,
-	"GetDeployment":                ofDeployment((*codeDeployment).get),
-	"ListDeploymentTargets":        ofDeployment((*codeDeployment).listTargets),
-	"GetDeploymentTarget":          ofDeployment((*codeDeployment).getTarget),
-	"StopDeployment":               ofDeployment((*codeDeployment).stop),
-	"ContinueDeployment":           ofDeployment((*codeDeployment).resume),
+// codeDeployAPI is CodeDeploy.
+type codeDeployAPI struct {
+	sim          *Sim
+	unscoped     bool // Options.UnscopedCodeDeploy
+	applications map[string][]*deploymentGroup
+	deployments  map[string]*codeDeployment
+	appSpecs     map[string]string // application and hash to content
 }
 
-func ofDeployment(op func(*codeDeployment, *codeDeployInput) (obj, error)) func(*Sim, *codeDeployInput) (obj, error) {
-	return func(s *Sim, in *codeDeployInput) (obj, error) {
-		if d := s.codeDeploy.deployments[in.DeploymentID]; d != nil {
+func (api *codeDeployAPI) operations() operations[codeDeployInput] {
+	return operations[codeDeployInput]{
+		"ListApplications":             api.listApplications,
+		"GetApplication":               api.getApplication,
+		"BatchGetApplications":         api.batchGetApplications,
+		"GetApplicationRevision":       api.getApplicationRevision,
+		"BatchGetApplicationRevisions": api.batchGetApplicationRevisions,
+		"ListDeploymentGroups":         api.listDeploymentGroups,
+		"GetDeploymentGroup":           api.getDeploymentGroup,
+		"BatchGetDeploymentGroups":     api.batchGetDeploymentGroups,
+		"GetDeploymentConfig":          api.getDeploymentConfig,
+		"CreateDeployment":             api.createDeployment,
+		"ListDeployments":              api.listDeployments,
+		"BatchGetDeployments":          api.batchGetDeployments,
+		"GetDeployment":                api.ofDeployment((*codeDeployment).get),
+		"ListDeploymentTargets":        api.ofDeployment((*codeDeployment).listTargets),
+		"GetDeploymentTarget":          api.ofDeployment((*codeDeployment).getTarget),
+		"StopDeployment":               api.ofDeployment((*codeDeployment).stop),
+		"ContinueDeployment":           api.ofDeployment((*codeDeployment).resume),
+	}
+}
+
+func (api *codeDeployAPI) ofDeployment(op func(*codeDeployment, *codeDeployInput) (obj, error)) func(*codeDeployInput) (obj, error) {
+	return func(in *codeDeployInput) (obj, error) {
+		if d := api.deployments[in.DeploymentID]; d != nil {
 			return op(d, in)
 		}
 		return nil, refuse("DeploymentDoesNotExistException", "The deployment %s could not be found", in.DeploymentID)
@@ -76,15 +87,15 @@ func batchOf(items, most int) error {
 	return nil
 }
 
-func (s *Sim) application(name string) ([]*deploymentGroup, error) {
-	if groups, exists := s.codeDeploy.applications[name]; exists {
+func (api *codeDeployAPI) application(name string) ([]*deploymentGroup, error) {
+	if groups, exists := api.applications[name]; exists {
 		return groups, nil
 	}
 	return nil, refuse("ApplicationDoesNotExistException", "No application found for name: %s", name)
 }
 
-func (s *Sim) group(in *codeDeployInput) (*deploymentGroup, error) {
-	groups, err := s.application(in.ApplicationName)
+func (api *codeDeployAPI) group(in *codeDeployInput) (*deploymentGroup, error) {
+	groups, err := api.application(in.ApplicationName)
 	for _, g := range groups {
 		if g.name == in.DeploymentGroupName {
 			return g, nil
@@ -93,76 +104,76 @@ func (s *Sim) group(in *codeDeployInput) (*deploymentGroup, error) {
 	return nil, cmp.Or(err, refuse("DeploymentGroupDoesNotExistException", "No Deployment Group found for name: %s", in.DeploymentGroupName))
 }
 
-func (s *Sim) listApplications(in *codeDeployInput) (obj, error) {
-	return codeDeployPage(in, "applications", slices.Sorted(maps.Keys(s.codeDeploy.applications)))
+func (api *codeDeployAPI) listApplications(in *codeDeployInput) (obj, error) {
+	return codeDeployPage(in, "applications", slices.Sorted(maps.Keys(api.applications)))
 }
 
 func applicationView(name string) obj { return obj{"applicationName": name, "computePlatform": "ECS"} }
 
-func (s *Sim) getApplication(in *codeDeployInput) (obj, error) {
-	_, err := s.application(in.ApplicationName)
+func (api *codeDeployAPI) getApplication(in *codeDeployInput) (obj, error) {
+	_, err := api.application(in.ApplicationName)
 	return obj{"application": applicationView(in.ApplicationName)}, err
 }
 
-func (s *Sim) batchGetApplications(in *codeDeployInput) (obj, error) {
-	known := slices.DeleteFunc(slices.Clone(in.ApplicationNames), func(name string) bool { return s.codeDeploy.applications[name] == nil })
+func (api *codeDeployAPI) batchGetApplications(in *codeDeployInput) (obj, error) {
+	known := slices.DeleteFunc(slices.Clone(in.ApplicationNames), func(name string) bool { return api.applications[name] == nil })
 	return obj{"applicationsInfo": mapped(known, applicationView)}, batchOf(len(in.ApplicationNames), 100)
 }
 
-func (s *Sim) storedRevision(application string, r revisionLocation) (obj, error) {
-	if _, err := s.application(application); err != nil {
+func (api *codeDeployAPI) storedRevision(application string, r revisionLocation) (obj, error) {
+	if _, err := api.application(application); err != nil {
 		return nil, err
 	}
-	if content, stored := s.codeDeploy.appSpecs[application+"/"+r.hash()]; stored {
+	if content, stored := api.appSpecs[application+"/"+r.hash()]; stored {
 		return revisionView(r.RevisionType, r.hash(), content), nil
 	}
 	return nil, refuse("RevisionDoesNotExistException", "The revision does not exist.")
 }
 
-func (s *Sim) getApplicationRevision(in *codeDeployInput) (obj, error) {
-	revision, err := s.storedRevision(in.ApplicationName, in.Revision)
+func (api *codeDeployAPI) getApplicationRevision(in *codeDeployInput) (obj, error) {
+	revision, err := api.storedRevision(in.ApplicationName, in.Revision)
 	return obj{"applicationName": in.ApplicationName, "revision": revision}, err
 }
 
-func (s *Sim) batchGetApplicationRevisions(in *codeDeployInput) (obj, error) {
+func (api *codeDeployAPI) batchGetApplicationRevisions(in *codeDeployInput) (obj, error) {
 	var revisions []obj
 	for _, r := range in.Revisions {
 		// Only GetApplicationRevision is known to give the content.
-		if _, err := s.storedRevision(in.ApplicationName, r); err == nil {
+		if _, err := api.storedRevision(in.ApplicationName, r); err == nil {
 			revisions = append(revisions, obj{"revisionLocation": revisionView(r.RevisionType, r.hash(), "")})
 		}
 	}
 	return obj{"applicationName": in.ApplicationName, "revisions": revisions}, batchOf(len(in.Revisions), 25)
 }
 
-func (s *Sim) listDeploymentGroups(in *codeDeployInput) (obj, error) {
-	groups, err := s.application(in.ApplicationName)
+func (api *codeDeployAPI) listDeploymentGroups(in *codeDeployInput) (obj, error) {
+	groups, err := api.application(in.ApplicationName)
 	if err != nil {
 		return nil, err
 	}
 	return codeDeployPage(in, "deploymentGroups", mapped(groups, func(g *deploymentGroup) string { return g.name }))
 }
 
-func (s *Sim) getDeploymentGroup(in *codeDeployInput) (obj, error) {
-	g, err := s.group(in)
+func (api *codeDeployAPI) getDeploymentGroup(in *codeDeployInput) (obj, error) {
+	g, err := api.group(in)
 	if err != nil {
 		return nil, err
 	}
-	return obj{"deploymentGroupInfo": g.view(s)}, nil
+	return obj{"deploymentGroupInfo": g.view(api.sim)}, nil
 }
 
-func (s *Sim) batchGetDeploymentGroups(in *codeDeployInput) (obj, error) {
-	groups, err := s.application(in.ApplicationName)
+func (api *codeDeployAPI) batchGetDeploymentGroups(in *codeDeployInput) (obj, error) {
+	groups, err := api.application(in.ApplicationName)
 	var views []obj
 	for _, g := range groups {
 		if slices.Contains(in.DeploymentGroupNames, g.name) {
-			views = append(views, g.view(s))
+			views = append(views, g.view(api.sim))
 		}
 	}
 	return obj{"deploymentGroupsInfo": views}, cmp.Or(err, batchOf(len(in.DeploymentGroupNames), 25))
 }
 
-func (s *Sim) getDeploymentConfig(in *codeDeployInput) (obj, error) {
+func (api *codeDeployAPI) getDeploymentConfig(in *codeDeployInput) (obj, error) {
 	route, err := routingOf(in.DeploymentConfigName)
 	traffic := obj{"type": "AllAtOnce"}
 	switch route.strategy {
@@ -175,8 +186,8 @@ func (s *Sim) getDeploymentConfig(in *codeDeployInput) (obj, error) {
 	return obj{"deploymentConfigInfo": obj{"deploymentConfigName": in.DeploymentConfigName, "computePlatform": "ECS", "trafficRoutingConfig": traffic}}, err
 }
 
-func (s *Sim) createDeployment(in *codeDeployInput) (obj, error) {
-	g, err := s.group(in)
+func (api *codeDeployAPI) createDeployment(in *codeDeployInput) (obj, error) {
+	g, err := api.group(in)
 	if err != nil {
 		return nil, err
 	}
@@ -201,40 +212,40 @@ func (s *Sim) createDeployment(in *codeDeployInput) (obj, error) {
 	case alarms != nil && alarms.Enabled && len(alarms.Alarms) == 0:
 		return nil, refuse("InvalidAlarmConfigException", "The alarm configuration is enabled, but the alarm list is empty.")
 	}
-	d, err := g.create(in, s.caller.Actor)
+	d, err := g.create(in, api.sim.caller.Actor)
 	if err != nil {
 		return nil, err
 	}
 	return obj{"deploymentId": d.id}, nil
 }
 
-func (s *Sim) listDeployments(in *codeDeployInput) (obj, error) {
+func (api *codeDeployAPI) listDeployments(in *codeDeployInput) (obj, error) {
 	if in.ApplicationName != "" && in.DeploymentGroupName == "" {
 		return nil, refuse("DeploymentGroupNameRequiredException", "The deployment group name was not specified.")
 	}
 	var deployments []*codeDeployment
 	if in.ApplicationName == "" && in.DeploymentGroupName == "" {
-		deployments = slices.Collect(maps.Values(s.codeDeploy.deployments))
+		deployments = slices.Collect(maps.Values(api.deployments))
 	} else {
-		g, err := s.group(in)
+		g, err := api.group(in)
 		if err != nil {
 			return nil, err
 		}
 		deployments = slices.Clone(g.deployments)
 	}
 	deployments = slices.DeleteFunc(deployments, func(d *codeDeployment) bool {
-		return d.hidden || !s.caller.sees(d.created) || len(in.IncludeOnlyStatuses) > 0 && !slices.Contains(in.IncludeOnlyStatuses, d.status)
+		return d.hidden || !api.sim.caller.sees(d.created) || len(in.IncludeOnlyStatuses) > 0 && !slices.Contains(in.IncludeOnlyStatuses, d.status)
 	})
 	slices.SortFunc(deployments, func(a, b *codeDeployment) int {
-		return a.created.Compare(b.created) * choose(s.unsure.ListsOldestFirst, 1, -1)
+		return a.created.Compare(b.created) * choose(api.sim.unsure.ListsOldestFirst, 1, -1)
 	})
 	return codeDeployPage(in, "deployments", mapped(deployments, func(d *codeDeployment) string { return d.id }))
 }
 
-func (s *Sim) batchGetDeployments(in *codeDeployInput) (obj, error) {
+func (api *codeDeployAPI) batchGetDeployments(in *codeDeployInput) (obj, error) {
 	var views []obj
 	for _, id := range slices.Sorted(slices.Values(in.DeploymentIDs)) {
-		if d := s.codeDeploy.deployments[id]; d != nil {
+		if d := api.deployments[id]; d != nil {
 			views = append(views, d.view())
 		}
 	}

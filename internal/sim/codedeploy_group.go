@@ -10,16 +10,6 @@ import (
 	"strings"
 )
 
-type codeDeploy struct {
-	applications map[string][]*deploymentGroup
-	deployments  map[string]*codeDeployment
-	appSpecs     map[string]string // application and hash to content
-}
-
-func newCodeDeploy() codeDeploy {
-	return codeDeploy{map[string][]*deploymentGroup{}, map[string]*codeDeployment{}, map[string]string{}}
-}
-
 type deploymentGroup struct {
 	GroupSpec
 	application, name, id, config string
@@ -33,7 +23,7 @@ const defaultConfigPrefix = "CodeDeployDefault."
 
 var rollbackEvents = []string{"DEPLOYMENT_FAILURE", "DEPLOYMENT_STOP_ON_ALARM", "DEPLOYMENT_STOP_ON_REQUEST"}
 
-func (s *Sim) addGroup(v *Service, spec GroupSpec) *deploymentGroup {
+func (api *codeDeployAPI) addGroup(v *Service, spec GroupSpec) *deploymentGroup {
 	suffix := fmt.Sprintf("ECS-%.47s-%.47s", v.cluster.name, v.name)
 	g := &deploymentGroup{
 		GroupSpec: spec, service: v, cluster: v.cluster.name, serviceName: v.name, id: v.dice.uuid(),
@@ -43,7 +33,7 @@ func (s *Sim) addGroup(v *Service, spec GroupSpec) *deploymentGroup {
 		g.config = defaultConfigPrefix + g.config
 	}
 	must(routingOf(g.config))
-	s.codeDeploy.applications[g.application] = append(s.codeDeploy.applications[g.application], g)
+	api.applications[g.application] = append(api.applications[g.application], g)
 	return g
 }
 
@@ -154,7 +144,7 @@ func (g *deploymentGroup) create(in *codeDeployInput, by Actor) (*codeDeployment
 	v := g.service
 	v.remember()
 	d := g.newDeployment(in)
-	d.definition, _ = v.sim.definition(d.spec.taskDefinition) // Install fails without one
+	d.definition, _ = v.sim.definitions.find(d.spec.taskDefinition) // Install fails without one
 	d.record = v.newRecord(d.id, d.definition, by)
 	if g.active != nil {
 		g.queued, d.status = d, "Queued"
@@ -210,7 +200,7 @@ var blueGreenStyle = obj{"deploymentType": "BLUE_GREEN", "deploymentOption": "WI
 func (g *deploymentGroup) view(s *Sim) obj {
 	view := obj{
 		"applicationName": g.application, "deploymentGroupName": g.name, "deploymentGroupId": g.id, "deploymentConfigName": g.config,
-		"computePlatform": "ECS", "serviceRoleArn": s.roleARN("ecsCodeDeployRole"), "deploymentStyle": blueGreenStyle,
+		"computePlatform": "ECS", "serviceRoleArn": s.iam.roleARN("ecsCodeDeployRole"), "deploymentStyle": blueGreenStyle,
 		"ecsServices":               []obj{{"clusterName": g.cluster, "serviceName": g.serviceName}},
 		"autoRollbackConfiguration": g.autoRollback(), "alarmConfiguration": g.alarmConfiguration(),
 		"blueGreenDeploymentConfiguration": g.blueGreenView(), "loadBalancerInfo": g.loadBalancerView(),

@@ -100,7 +100,7 @@ func (c *deploymentConfig) breakerThreshold(desired int) int {
 
 func percentUp(n, percent int) int { return (n*percent + 99) / 100 }
 
-func (s *Sim) configOf(spec ServiceSpec) obj {
+func (api *ecsAPI) configOf(spec ServiceSpec) obj {
 	least, most := 100, 200
 	if spec.Daemon {
 		least, most = 0, 100
@@ -120,7 +120,7 @@ func (s *Sim) configOf(spec ServiceSpec) obj {
 		"linearConfiguration": when(spec.Strategy == Linear, obj{
 			"stepPercent": cmp.Or(spec.StepPercent, 10), "stepBakeTimeInMinutes": orDefault(spec.StepMinutes, 6),
 		}),
-		"lifecycleHooks": when(len(spec.Hooks) > 0, mapped(spec.Hooks, s.hookConfig)),
+		"lifecycleHooks": when(len(spec.Hooks) > 0, mapped(spec.Hooks, api.hookConfig)),
 	}
 	if spec.EarlySuccessPercent > 0 {
 		cleanup := "BLOCKING"
@@ -133,7 +133,7 @@ func (s *Sim) configOf(spec ServiceSpec) obj {
 	return config
 }
 
-func (s *Sim) hookConfig(h Hook) obj {
+func (api *ecsAPI) hookConfig(h Hook) obj {
 	action := "ROLLBACK"
 	if h.ContinueOnTimeout {
 		action = "CONTINUE"
@@ -143,8 +143,8 @@ func (s *Sim) hookConfig(h Hook) obj {
 		"timeoutConfiguration": obj{"action": action, "timeoutInMinutes": cmp.Or(h.TimeoutMinutes, 24*60)},
 	}
 	if h.Lambda != "" {
-		config["targetType"], config["hookTargetArn"] = "AWS_LAMBDA", s.arn("lambda", "function:"+h.Lambda)
-		config["roleArn"] = s.roleARN("ecsHookRole")
+		config["targetType"], config["hookTargetArn"] = "AWS_LAMBDA", api.sim.arn("lambda", "function:"+h.Lambda)
+		config["roleArn"] = api.sim.iam.roleARN("ecsHookRole")
 	}
 	return config
 }

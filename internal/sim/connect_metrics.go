@@ -7,7 +7,7 @@ import (
 
 // connectMetricOf gives a figure of Service Connect, or nil. A name with no further dimension covers every
 // cluster. The callers are not modelled, so a query that names one finds nothing.
-func (s *Sim) connectMetricOf(query metricQuery) func(start time.Time) float64 {
+func (api *cloudWatchAPI) connectMetricOf(query metricQuery) func(start time.Time) float64 {
 	metric, dimensions := query.MetricStat.Metric, map[string]string{}
 	for _, d := range metric.Dimensions {
 		dimensions[d.Name] = d.Value
@@ -18,7 +18,7 @@ func (s *Sim) connectMetricOf(query metricQuery) func(start time.Time) float64 {
 	}
 	name := dimensions[choose(inbound, "DiscoveryName", "TargetDiscoveryName")]
 	var services []*Service
-	for _, c := range s.clusters {
+	for _, c := range api.sim.ecs.clusters {
 		for _, v := range c.services {
 			named := inbound && len(dimensions) == 3 && dimensions["ServiceName"] == v.name && dimensions["ClusterName"] == c.name
 			if name != "" && v.spec.ServiceConnectPort == name && (len(dimensions) == 1 || named) && v.sets[0].definition.hasAppProtocol() {

@@ -10,36 +10,71 @@ import (
 	"time"
 )
 
-// api is one AWS service.
-type api struct {
-	name   string
-	query  bool // form-encoded requests and XML replies, not JSON
-	invoke func(s *Sim, op, input string) (obj, error)
+// frontDoor is what every call passes through: the call log, faults, credentials and rate limits.
+type frontDoor struct {
+	sim       *Sim
+	endpoints map[string]*endpoint
+	latency   time.Duration
+
+	calls                 []*Call
+	beforeCall, afterCall func(Call)
+	faults                []*armedFault
+	disconnected          map[Actor]bool
+	expiredKeys           map[string]bool
+	buckets               map[string]*tokenBucket // nil without Options.RateLimits
+	replies               map[string][]sighting
 }
 
-// apis are keyed by the prefix of X-Amz-Target, by the query protocol's Version, or by a REST path.
-var apis = map[string]*api{
-	"AmazonEC2ContainerServiceV20141113":   newAPI("ecs", false, ecsOperations, (*Sim).ecsNeeds),
-	"CodeDeploy_20141006":                  newAPI("codedeploy", false, codeDeployOperations, (*Sim).codeDeployNeeds),
-	"secretsmanager":                       newAPI("secretsmanager", false, secretsOperations, (*Sim).secretsNeeds),
-	"AmazonSSM":                            newAPI("ssm", false, ssmOperations, (*Sim).ssmNeeds),
-	"AmazonEC2ContainerRegistry_V20150921": newAPI("ecr", false, ecrOperations, (*Sim).ecrNeeds),
-	"Logs_20140328":                        newAPI("logs", false, logsOperations, (*Sim).logsNeeds),
-	"AWSEvents":                            newAPI("events", false, eventsOperations, (*Sim).eventsNeeds),
-	"/schedules":                           newAPI("scheduler", false, schedulerOperations, (*Sim).schedulerNeeds),
-	"GraniteServiceVersion20100801":        newAPI("cloudwatch", false, cloudWatchOperations, (*Sim).cloudWatchNeeds),
-	"s3":                                   newAPI("s3", false, s3Operations, (*Sim).s3Needs),
-	"2010-05-08":                           newAPI("iam", true, iamOperations, (*Sim).iamNeeds),
-	"2010-05-15":                           newAPI("cloudformation", true, cloudFormationOperations, (*Sim).cloudFormationNeeds),
-	"2011-06-15":                           newAPI("sts", true, stsOperations, (*Sim).stsNeeds),
-	"2015-12-01":                           newAPI("elasticloadbalancing", true, elbOperations, (*Sim).elbNeeds),
+func newFrontDoor(s *Sim, opts Options) *frontDoor {
+	door := &frontDoor{
+		sim: s, endpoints: endpointsOf(s), latency: opts.Latency,
+		disconnected: map[Actor]bool{}, expiredKeys: map[string]bool{}, replies: map[string][]sighting{},
+	}
+	if opts.RateLimits {
+		door.buckets = map[string]*tokenBucket{}
+	}
+	return door
+}
+
+// endpoint is one AWS service as the wire sees it.
+type endpoint struct {
+	name   string
+	query  bool // form-encoded requests and XML replies, not JSON
+	invoke func(op, input string) (obj, error)
+}
+
+// endpointsOf keys the endpoints by the prefix of X-Amz-Target, by the query protocol's Version, or by a REST path.
+func endpointsOf(s *Sim) map[string]*endpoint {
+	return map[string]*endpoint{
+		"AmazonEC2ContainerServiceV20141113":   newEndpoint(s.iam, "ecs", false, s.ecs),
+		"CodeDeploy_20141006":                  newEndpoint(s.iam, "codedeploy", false, s.codeDeploy),
+		"secretsmanager":                       newEndpoint(s.iam, "secretsmanager", false, s.secretsManager),
+		"AmazonSSM":                            newEndpoint(s.iam, "ssm", false, s.ssm),
+		"AmazonEC2ContainerRegistry_V20150921": newEndpoint(s.iam, "ecr", false, s.ecr),
+		"Logs_20140328":                        newEndpoint(s.iam, "logs", false, s.logs),
+		"AWSEvents":                            newEndpoint(s.iam, "events", false, s.eventBridge),
+		"/schedules":                           newEndpoint(s.iam, "scheduler", false, s.scheduler),
+		"GraniteServiceVersion20100801":        newEndpoint(s.iam, "cloudwatch", false, s.cloudWatch),
+		"s3":                                   newEndpoint(s.iam, "s3", false, s.s3),
+		"2010-05-08":                           newEndpoint(s.iam, "iam", true, s.iam),
+		"2010-05-15":                           newEndpoint(s.iam, "cloudformation", true, s.cloudFormation),
+		"2011-06-15":                           newEndpoint(s.iam, "sts", true, s.sts),
+		"2015-12-01":                           newEndpoint(s.iam, "elasticloadbalancing", true, s.elb),
+	}
 }
 
 // operations are a service's calls. They share one input type, with the members of them all.
-type operations[In any] map[string]func(*Sim, *In) (obj, error)
+type operations[In any] map[string]func(*In) (obj, error)
 
-func newAPI[In any](name string, query bool, ops operations[In], needs func(*Sim, string, *In) []need) *api {
-	return &api{name: name, query: query, invoke: func(s *Sim, op, input string) (obj, error) {
+// handler is one AWS service: its calls, and the permissions that each requires.
+type handler[In any] interface {
+	operations() operations[In]
+	needs(op string, in *In) []need
+}
+
+func newEndpoint[In any](iam *iamAPI, name string, query bool, api handler[In]) *endpoint {
+	ops := api.operations()
+	return &endpoint{name: name, query: query, invoke: func(op, input string) (obj, error) {
 		run, known := ops[op]
 		if !known {
 			return nil, refuse("UnknownOperationException", "The simulator does not model %s:%s.", name, op)
@@ -48,12 +83,12 @@ func newAPI[In any](name string, query bool, ops operations[In], needs func(*Sim
 		if err := decodeInput(input, in); err != nil {
 			return nil, refuse("SerializationException", "%v", err)
 		}
-		if s.policy != nil || len(s.denied) > 0 {
-			if err := s.authorize(needs(s, op, in)); err != nil {
+		if iam.policy != nil || len(iam.denied) > 0 {
+			if err := iam.authorize(api.needs(op, in)); err != nil {
 				return nil, err
 			}
 		}
-		return run(s, in)
+		return run(in)
 	}}
 }
 
@@ -82,9 +117,10 @@ type reply struct {
 }
 
 // answer carries the call out. An error means that the connection breaks instead.
-func (s *Sim) answer(r *request) (reply, error) {
-	defer s.enterAsRequest()()
-	if r.Fault == Reset || r.Fault == Hang || s.disconnected[r.Actor] {
+func (door *frontDoor) answer(r *request) (reply, error) {
+	s := door.sim
+	defer door.enter()()
+	if r.Fault == Reset || r.Fault == Hang || door.disconnected[r.Actor] {
 		return reply{}, errReset
 	}
 	s.caller = caller{request: r}
@@ -94,9 +130,9 @@ func (s *Sim) answer(r *request) (reply, error) {
 	s.live = s.live || r.Write
 
 	var result obj
-	err := s.turnAway(r)
+	err := door.turnAway(r)
 	if err == nil {
-		result, err = r.api.invoke(s, r.Op, r.Input)
+		result, err = r.endpoint.invoke(r.Op, r.Input)
 	}
 	r.Applied = err == nil
 	switch r.Fault {
@@ -106,29 +142,29 @@ func (s *Sim) answer(r *request) (reply, error) {
 		err = errInternal
 	default:
 	}
-	return s.encode(r, result, err), nil
+	return door.encode(r, result, err), nil
 }
 
 var errInternal = &apiError{code: "InternalFailure", message: "An internal error occurred.", status: http.StatusInternalServerError}
 
-// turnAway is AWS's front door: protocol, credentials and rate limits.
-func (s *Sim) turnAway(r *request) error {
+// turnAway checks the protocol, credentials and rate limits.
+func (door *frontDoor) turnAway(r *request) error {
 	if r.Fault == ExpiredToken && strings.HasPrefix(r.accessKey, issuedKeyPrefix) {
-		s.expiredKeys[r.accessKey] = true
+		door.expiredKeys[r.accessKey] = true
 	}
 	switch {
 	case r.unreadable != "":
 		return refuse("UnknownOperationException", "%s", r.unreadable)
 	case r.accessKey == "":
 		return refuse("MissingAuthenticationTokenException", "Missing Authentication Token")
-	case r.Fault == ExpiredToken || s.expiredKeys[r.accessKey]:
+	case r.Fault == ExpiredToken || door.expiredKeys[r.accessKey]:
 		return refuse("ExpiredTokenException", "The security token included in the request is expired")
-	case r.Fault == Throttle || !s.takeToken(r.Call):
+	case r.Fault == Throttle || !door.takeToken(r.Call):
 		return refuse("ThrottlingException", "Rate exceeded")
 	case r.Fault == ServerError:
 		return errInternal
 	case r.Fault == Denied:
-		return s.denial(need{action: r.Action(), resource: "*"})
+		return door.sim.iam.denial(need{action: r.Action(), resource: "*"})
 	case r.Fault == Contended:
 		return clientError("Too many concurrent attempts to create a new revision of the specified family.")
 	default:
@@ -136,7 +172,8 @@ func (s *Sim) turnAway(r *request) error {
 	}
 }
 
-func (s *Sim) encode(r *request, result obj, err error) reply {
+func (door *frontDoor) encode(r *request, result obj, err error) reply {
+	s := door.sim
 	answer := reply{status: http.StatusOK, header: http.Header{"X-Amzn-Requestid": {"sim-" + strconv.Itoa(r.N)}}}
 	answer.header["Date"] = []string{s.now.UTC().Format(http.TimeFormat)}
 	refusal, refused := errors.AsType[*apiError](err)
@@ -147,7 +184,7 @@ func (s *Sim) encode(r *request, result obj, err error) reply {
 	if r.Service == "s3" {
 		return encodeS3(r, answer, result, refusal)
 	}
-	if r.api != nil && r.api.query {
+	if r.endpoint != nil && r.endpoint.query {
 		var body strings.Builder
 		if refused {
 			// The query protocol's codes are the same without their suffix.
@@ -168,8 +205,8 @@ func (s *Sim) encode(r *request, result obj, err error) reply {
 	answer.body = appendJSON(make([]byte, 0, 1024), result)
 	if s.remembersReplies && !r.Write && r.Op != "DescribeServices" { // a service remembers its own
 		key := r.Op + r.Input
-		s.replies[key] = sighted(s.replies[key], answer.body, s.now)
-		answer.body = recall(s.replies[key], s.caller.asOf)
+		door.replies[key] = sighted(door.replies[key], answer.body, s.now)
+		answer.body = recall(door.replies[key], s.caller.asOf)
 	}
 	return answer
 }

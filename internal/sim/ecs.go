@@ -36,31 +36,40 @@ type ecsInput struct {
 	TagKeys                                    []string
 }
 
-var ecsOperations = operations[ecsInput]{
-	"RegisterTaskDefinition":     (*Sim).registerTaskDefinition,
-	"DescribeTaskDefinition":     (*Sim).describeTaskDefinition,
-	"DeregisterTaskDefinition":   (*Sim).deregisterTaskDefinition,
-	"DeleteTaskDefinitions":      (*Sim).deleteTaskDefinitions,
-	"ListTaskDefinitions":        (*Sim).listTaskDefinitions,
-	"ListClusters":               (*Sim).listClusters,
-	"DescribeClusters":           (*Sim).describeClusters,
-	"ListServices":               (*Sim).listServices,
-	"DescribeServices":           (*Sim).describeServices,
-	"CreateService":              (*Sim).createService,
-	"UpdateService":              (*Sim).updateService,
-	"DeleteService":              (*Sim).deleteService,
-	"ListServiceDeployments":     (*Sim).listServiceDeployments,
-	"DescribeServiceDeployments": (*Sim).describeServiceDeployments,
-	"DescribeServiceRevisions":   (*Sim).describeServiceRevisions,
-	"StopServiceDeployment":      (*Sim).stopServiceDeployment,
-	"ContinueServiceDeployment":  (*Sim).continueServiceDeployment,
-	"ListTasks":                  (*Sim).listTasks,
-	"DescribeTasks":              (*Sim).describeTasks,
-	"RunTask":                    (*Sim).runTask,
-	"StopTask":                   (*Sim).stopTask,
-	"TagResource":                (*Sim).tagResource,
-	"UntagResource":              (*Sim).untagResource,
-	"ListTagsForResource":        (*Sim).listTagsForResource,
+// ecsAPI answers the calls about clusters, services and tags, and hands the other calls of ECS on.
+type ecsAPI struct {
+	sim      *Sim
+	clusters map[string]*cluster
+}
+
+func (api *ecsAPI) operations() operations[ecsInput] {
+	definitions, deployments, tasks := api.sim.definitions, api.sim.deployments, api.sim.tasks
+	return operations[ecsInput]{
+		"RegisterTaskDefinition":     definitions.registerTaskDefinition,
+		"DescribeTaskDefinition":     definitions.describeTaskDefinition,
+		"DeregisterTaskDefinition":   definitions.deregisterTaskDefinition,
+		"DeleteTaskDefinitions":      definitions.deleteTaskDefinitions,
+		"ListTaskDefinitions":        definitions.listTaskDefinitions,
+		"ListClusters":               api.listClusters,
+		"DescribeClusters":           api.describeClusters,
+		"ListServices":               api.listServices,
+		"DescribeServices":           api.describeServices,
+		"CreateService":              api.createService,
+		"UpdateService":              api.updateService,
+		"DeleteService":              api.deleteService,
+		"ListServiceDeployments":     deployments.listServiceDeployments,
+		"DescribeServiceDeployments": deployments.describeServiceDeployments,
+		"DescribeServiceRevisions":   deployments.describeServiceRevisions,
+		"StopServiceDeployment":      deployments.stopServiceDeployment,
+		"ContinueServiceDeployment":  deployments.continueServiceDeployment,
+		"ListTasks":                  tasks.listTasks,
+		"DescribeTasks":              tasks.describeTasks,
+		"RunTask":                    tasks.runTask,
+		"StopTask":                   tasks.stopTask,
+		"TagResource":                api.tagResource,
+		"UntagResource":              api.untagResource,
+		"ListTagsForResource":        api.listTagsForResource,
+	}
 }
 
 func ecsPage[T any](in *ecsInput, member string, items []T, size int) (obj, error) {
@@ -76,7 +85,8 @@ func ecsPage[T any](in *ecsInput, member string, items []T, size int) (obj, erro
 func missing(arn string) obj { return obj{"arn": arn, "reason": "MISSING"} }
 
 // ownARN refuses an ARN of another Region or account. A plain name passes.
-func (s *Sim) ownARN(ref string) error {
+func (api *ecsAPI) ownARN(ref string) error {
+	s := api.sim
 	switch parts := strings.Split(ref, ":"); {
 	case len(parts) < 6:
 		return nil
@@ -89,56 +99,56 @@ func (s *Sim) ownARN(ref string) error {
 	}
 }
 
-func (s *Sim) cluster(ref string) (*cluster, error) {
-	if err := s.ownARN(ref); err != nil {
+func (api *ecsAPI) cluster(ref string) (*cluster, error) {
+	if err := api.ownARN(ref); err != nil {
 		return nil, err
 	}
-	if c := s.clusters[lastSegment(cmp.Or(ref, "default"))]; c != nil {
+	if c := api.clusters[lastSegment(cmp.Or(ref, "default"))]; c != nil {
 		return c, nil
 	}
 	return nil, refuse("ClusterNotFoundException", "Cluster not found.")
 }
 
 // lookUp returns a cluster's service, or nil.
-func (s *Sim) lookUp(c *cluster, ref string) (*Service, error) {
+func (api *ecsAPI) lookUp(c *cluster, ref string) (*Service, error) {
 	if path := strings.Split(ref, "/"); len(path) == 3 && path[1] != c.name {
 		return nil, invalid("Service is not within the provided Cluster.")
 	}
-	return c.services[lastSegment(ref)], s.ownARN(ref)
+	return c.services[lastSegment(ref)], api.ownARN(ref)
 }
 
-func (s *Sim) service(clusterRef, ref string) (*Service, error) {
-	c, err := s.cluster(clusterRef)
+func (api *ecsAPI) service(clusterRef, ref string) (*Service, error) {
+	c, err := api.cluster(clusterRef)
 	if err != nil {
 		return nil, err
 	}
-	v, err := s.lookUp(c, ref)
+	v, err := api.lookUp(c, ref)
 	if err == nil && v == nil {
 		return nil, refuse("ServiceNotFoundException", "Service not found.")
 	}
 	return v, err
 }
 
-func (s *Sim) activeService(clusterRef, ref string) (*Service, error) {
-	v, err := s.service(clusterRef, ref)
+func (api *ecsAPI) activeService(clusterRef, ref string) (*Service, error) {
+	v, err := api.service(clusterRef, ref)
 	if err == nil && v.status != "ACTIVE" {
 		return nil, refuse("ServiceNotActiveException", "Service was not ACTIVE.")
 	}
 	return v, err
 }
 
-func (s *Sim) listClusters(in *ecsInput) (obj, error) {
-	arns := mapped(slices.Sorted(maps.Keys(s.clusters)), func(name string) string { return s.clusters[name].arn })
+func (api *ecsAPI) listClusters(in *ecsInput) (obj, error) {
+	arns := mapped(slices.Sorted(maps.Keys(api.clusters)), func(name string) string { return api.clusters[name].arn })
 	return ecsPage(in, "clusterArns", arns, 100)
 }
 
-func (s *Sim) describeClusters(in *ecsInput) (obj, error) {
+func (api *ecsAPI) describeClusters(in *ecsInput) (obj, error) {
 	var found, failures []obj
 	for _, ref := range in.Clusters {
-		if c, err := s.cluster(ref); err == nil {
+		if c, err := api.cluster(ref); err == nil {
 			found = append(found, obj{"clusterArn": c.arn, "clusterName": c.name, "status": "ACTIVE", "activeServicesCount": len(c.activeServices())})
 		} else {
-			failures = append(failures, missing(s.arn("ecs", "cluster/"+lastSegment(ref))))
+			failures = append(failures, missing(api.sim.arn("ecs", "cluster/"+lastSegment(ref))))
 		}
 	}
 	return obj{"clusters": found, "failures": failures}, nil
@@ -149,16 +159,17 @@ func (c *cluster) activeServices() []*Service {
 	return slices.DeleteFunc(services, func(v *Service) bool { return v.status == "INACTIVE" })
 }
 
-func (s *Sim) listServices(in *ecsInput) (obj, error) {
-	c, err := s.cluster(in.Cluster)
+func (api *ecsAPI) listServices(in *ecsInput) (obj, error) {
+	c, err := api.cluster(in.Cluster)
 	if err != nil {
 		return nil, err
 	}
 	return ecsPage(in, "serviceArns", mapped(c.activeServices(), (*Service).ARN), 10)
 }
 
-func (s *Sim) describeServices(in *ecsInput) (obj, error) {
-	c, err := s.cluster(in.Cluster)
+func (api *ecsAPI) describeServices(in *ecsInput) (obj, error) {
+	s := api.sim
+	c, err := api.cluster(in.Cluster)
 	switch {
 	case err != nil:
 		return nil, err
@@ -170,7 +181,7 @@ func (s *Sim) describeServices(in *ecsInput) (obj, error) {
 	var found []raw
 	var failures []obj
 	for i, ref := range in.Services {
-		v, err := s.lookUp(c, ref)
+		v, err := api.lookUp(c, ref)
 		switch {
 		case err != nil:
 			return nil, err
@@ -192,14 +203,14 @@ func (s *Sim) describeServices(in *ecsInput) (obj, error) {
 	return obj{"services": found, "failures": failures}, nil
 }
 
-func (s *Sim) updateService(in *ecsInput) (obj, error) {
-	v, err := s.activeService(in.Cluster, in.Service)
+func (api *ecsAPI) updateService(in *ecsInput) (obj, error) {
+	v, err := api.activeService(in.Cluster, in.Service)
 	if err != nil {
 		return nil, err
 	}
 	definition := v.sets[0].definition
 	if in.TaskDefinition != "" {
-		if definition, err = s.definition(in.TaskDefinition); err != nil {
+		if definition, err = api.sim.definitions.find(in.TaskDefinition); err != nil {
 			return nil, clientError("TaskDefinition not found.")
 		}
 	}
@@ -219,7 +230,7 @@ func (s *Sim) updateService(in *ecsInput) (obj, error) {
 	if in.DesiredCount != nil {
 		v.desired = *in.DesiredCount
 	}
-	if err := v.deploy(definition, in.ForceNewDeployment, s.caller.Actor); err != nil {
+	if err := v.deploy(definition, in.ForceNewDeployment, api.sim.caller.Actor); err != nil {
 		return nil, err
 	}
 	if v.wake(); v.spec.StaleReplies {
@@ -249,19 +260,19 @@ func (v *Service) updatedConfig(in *ecsInput) (deploymentConfig, error) {
 }
 
 // createService makes a rolling service with no load balancer, which is what the contract tests need.
-func (s *Sim) createService(in *ecsInput) (obj, error) {
-	c, err := s.cluster(in.Cluster)
+func (api *ecsAPI) createService(in *ecsInput) (obj, error) {
+	c, err := api.cluster(in.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	definition, err := s.definition(in.TaskDefinition)
+	definition, err := api.sim.definitions.find(in.TaskDefinition)
 	if err != nil {
 		return nil, clientError("TaskDefinition not found.")
 	}
 	if !validName.MatchString(in.ServiceName) || in.DesiredCount == nil || *in.DesiredCount < 0 {
 		return nil, invalid("A service needs a valid name and a desired count.")
 	}
-	v, err := s.newService(ServiceSpec{Cluster: c.name, Name: in.ServiceName, Desired: cmp.Or(*in.DesiredCount, None), NoLoadBalancer: true}, definition)
+	v, err := api.newService(ServiceSpec{Cluster: c.name, Name: in.ServiceName, Desired: cmp.Or(*in.DesiredCount, None), NoLoadBalancer: true}, definition)
 	if err != nil {
 		return nil, err
 	}
@@ -269,18 +280,18 @@ func (s *Sim) createService(in *ecsInput) (obj, error) {
 		delete(c.services, v.name)
 		return nil, err
 	}
-	v.start(v.newSet(definition), s.caller.Actor)
+	v.start(v.newSet(definition), api.sim.caller.Actor)
 	return obj{"service": v.describe()}, nil
 }
 
-func (s *Sim) deleteService(in *ecsInput) (obj, error) {
-	v, err := s.activeService(in.Cluster, in.Service)
+func (api *ecsAPI) deleteService(in *ecsInput) (obj, error) {
+	v, err := api.activeService(in.Cluster, in.Service)
 	if err != nil {
 		return nil, err
 	}
 	if v.desired > 0 && !in.Force {
 		return nil, invalid("The service cannot be stopped while it is scaled above 0.")
 	}
-	v.remove(s.caller.Actor)
+	v.remove(api.sim.caller.Actor)
 	return obj{"service": v.describe()}, nil
 }

@@ -7,9 +7,17 @@ import (
 	"strconv"
 )
 
-var elbOperations = operations[url.Values]{
-	"DescribeTargetGroups": (*Sim).describeTargetGroups,
-	"DescribeTargetHealth": (*Sim).describeTargetHealth,
+// elbAPI is Elastic Load Balancing.
+type elbAPI struct {
+	sim          *Sim
+	targetGroups map[string]*targetGroup // by name and by ARN
+}
+
+func (api *elbAPI) operations() operations[url.Values] {
+	return operations[url.Values]{
+		"DescribeTargetGroups": api.describeTargetGroups,
+		"DescribeTargetHealth": api.describeTargetHealth,
+	}
 }
 
 // targetGroup is one of the groups that a service's tasks register in.
@@ -22,7 +30,7 @@ func (v *Service) hasAlternate() bool {
 	return v.controller == byCodeDeploy || v.spec.Strategy != "" && v.spec.Strategy != Rolling
 }
 
-func (s *Sim) addTargetGroups(v *Service) {
+func (api *elbAPI) addTargetGroups(v *Service) {
 	if v.port == 0 || v.spec.ClassicLoadBalancer {
 		return
 	}
@@ -35,8 +43,8 @@ func (s *Sim) addTargetGroups(v *Service) {
 			name = v.cluster.name + "-" + name
 		}
 		id := sha256.Sum256([]byte(name))
-		group := &targetGroup{v, name, s.arn("elasticloadbalancing", fmt.Sprintf("targetgroup/%s/%x", name, id[:8]))}
-		v.targetGroups, s.targetGroups[name], s.targetGroups[group.arn] = append(v.targetGroups, group), group, group
+		group := &targetGroup{v, name, api.sim.arn("elasticloadbalancing", fmt.Sprintf("targetgroup/%s/%x", name, id[:8]))}
+		v.targetGroups, api.targetGroups[name], api.targetGroups[group.arn] = append(v.targetGroups, group), group, group
 	}
 }
 
@@ -76,10 +84,10 @@ func formList(in *url.Values, name string) (items []string) {
 	return items
 }
 
-func (s *Sim) describeTargetGroups(in *url.Values) (obj, error) {
+func (api *elbAPI) describeTargetGroups(in *url.Values) (obj, error) {
 	refs := append(formList(in, "TargetGroupArns"), formList(in, "Names")...)
 	if len(refs) == 0 {
-		for ref, group := range s.targetGroups {
+		for ref, group := range api.targetGroups {
 			if ref == group.arn {
 				refs = append(refs, ref)
 			}
@@ -87,7 +95,7 @@ func (s *Sim) describeTargetGroups(in *url.Values) (obj, error) {
 	}
 	var groups []obj
 	for _, ref := range refs {
-		group := s.targetGroups[ref]
+		group := api.targetGroups[ref]
 		if group == nil {
 			return nil, errNoTargetGroup
 		}
@@ -95,7 +103,7 @@ func (s *Sim) describeTargetGroups(in *url.Values) (obj, error) {
 		var balancers []string
 		for _, set := range v.sets {
 			if v.controller == byECS || set.attached && set.targetGroup() == group.arn {
-				balancers = []string{s.arn("elasticloadbalancing", "loadbalancer/"+v.balancer())}
+				balancers = []string{api.sim.arn("elasticloadbalancing", "loadbalancer/"+v.balancer())}
 			}
 		}
 		groups = append(groups, obj{
@@ -109,8 +117,8 @@ func (s *Sim) describeTargetGroups(in *url.Values) (obj, error) {
 	return obj{"TargetGroups": groups}, nil
 }
 
-func (s *Sim) describeTargetHealth(in *url.Values) (obj, error) {
-	group := s.targetGroups[in.Get("TargetGroupArn")]
+func (api *elbAPI) describeTargetHealth(in *url.Values) (obj, error) {
+	group := api.targetGroups[in.Get("TargetGroupArn")]
 	if group == nil || group.arn != in.Get("TargetGroupArn") {
 		return nil, errNoTargetGroup
 	}

@@ -15,17 +15,17 @@ type rule struct {
 func (s *Sim) AddRule(spec ScheduledSpec) *ScheduledTask {
 	defer s.enter()()
 	bus, name := spec.place()
-	if !s.hasBus(bus) {
-		s.scheduling.buses = append(s.scheduling.buses, bus)
+	if !s.eventBridge.hasBus(bus) {
+		s.eventBridge.buses = append(s.eventBridge.buses, bus)
 	}
-	r, err := s.rule(&eventsInput{EventBusName: bus, Rule: name})
+	r, err := s.eventBridge.rule(&eventsInput{EventBusName: bus, Rule: name})
 	if err != nil {
 		r = &rule{bus: bus, name: name, managedBy: spec.ManagedBy}
-		s.scheduling.rules = append(s.scheduling.rules, r)
+		s.eventBridge.rules = append(s.eventBridge.rules, r)
 	}
 	target := spec.ecsTarget(s)
 	target["Id"] = cmp.Or(spec.Target, "task")
-	return s.putTarget(r, treeOf(string(appendJSON(nil, target))))
+	return s.eventBridge.putTarget(r, treeOf(string(appendJSON(nil, target))))
 }
 
 type eventsInput struct {
@@ -42,42 +42,51 @@ func (in *eventsInput) bus() string {
 	return cmp.Or(in.EventBusName, "default")
 }
 
-var eventsOperations = operations[eventsInput]{
-	"ListEventBuses":        (*Sim).listEventBuses,
-	"ListRuleNamesByTarget": (*Sim).listRuleNamesByTarget,
-	"ListTargetsByRule":     (*Sim).listTargetsByRule,
-	"PutTargets":            (*Sim).putTargets,
+// eventBridgeAPI is EventBridge's buses and rules.
+type eventBridgeAPI struct {
+	sim   *Sim
+	buses []string
+	rules []*rule
 }
 
-func (s *Sim) eventsNeeds(op string, in *eventsInput) []need {
+func (api *eventBridgeAPI) operations() operations[eventsInput] {
+	return operations[eventsInput]{
+		"ListEventBuses":        api.listEventBuses,
+		"ListRuleNamesByTarget": api.listRuleNamesByTarget,
+		"ListTargetsByRule":     api.listTargetsByRule,
+		"PutTargets":            api.putTargets,
+	}
+}
+
+func (api *eventBridgeAPI) needs(op string, in *eventsInput) []need {
 	if in.Rule == "" {
 		return on("events:"+op, nil, "*")
 	}
-	needs := on("events:"+op, nil, s.arn("events", "rule/"+strings.TrimPrefix(in.bus()+"/"+in.Rule, "default/")))
+	needs := on("events:"+op, nil, api.sim.arn("events", "rule/"+strings.TrimPrefix(in.bus()+"/"+in.Rule, "default/")))
 	for _, target := range in.Targets {
 		needs = append(needs, passRoleTo("events", target)...)
 	}
 	return needs
 }
 
-func (s *Sim) hasBus(name string) bool {
-	return name == "default" || slices.Contains(s.scheduling.buses, name)
+func (api *eventBridgeAPI) hasBus(name string) bool {
+	return name == "default" || slices.Contains(api.buses, name)
 }
 
-func (s *Sim) checkBus(in *eventsInput) error {
-	if !s.hasBus(in.bus()) {
+func (api *eventBridgeAPI) checkBus(in *eventsInput) error {
+	if !api.hasBus(in.bus()) {
 		return refuse("ResourceNotFoundException", "Event bus %s does not exist.", in.bus())
 	}
 	return nil
 }
 
-func (s *Sim) rule(in *eventsInput) (*rule, error) {
-	for _, r := range s.scheduling.rules {
+func (api *eventBridgeAPI) rule(in *eventsInput) (*rule, error) {
+	for _, r := range api.rules {
 		if r.bus == in.bus() && r.name == in.Rule {
 			return r, nil
 		}
 	}
-	return nil, cmp.Or(s.checkBus(in), refuse("ResourceNotFoundException", "Rule %s does not exist on EventBus %s.", in.Rule, in.bus()))
+	return nil, cmp.Or(api.checkBus(in), refuse("ResourceNotFoundException", "Rule %s does not exist on EventBus %s.", in.Rule, in.bus()))
 }
 
 func eventsPage[T any](in *eventsInput, member string, items []T) (obj, error) {
@@ -88,19 +97,19 @@ func eventsPage[T any](in *eventsInput, member string, items []T) (obj, error) {
 	return obj{member: items, "NextToken": next}, err
 }
 
-func (s *Sim) listEventBuses(in *eventsInput) (obj, error) {
-	return eventsPage(in, "EventBuses", mapped(append([]string{"default"}, s.scheduling.buses...), func(name string) obj {
-		return obj{"Name": name, "Arn": s.arn("events", "event-bus/"+name)}
+func (api *eventBridgeAPI) listEventBuses(in *eventsInput) (obj, error) {
+	return eventsPage(in, "EventBuses", mapped(append([]string{"default"}, api.buses...), func(name string) obj {
+		return obj{"Name": name, "Arn": api.sim.arn("events", "event-bus/"+name)}
 	}))
 }
 
 // listRuleNamesByTarget names a rule once for each target that matches, as moto does.
-func (s *Sim) listRuleNamesByTarget(in *eventsInput) (obj, error) {
-	if err := s.checkBus(in); err != nil {
+func (api *eventBridgeAPI) listRuleNamesByTarget(in *eventsInput) (obj, error) {
+	if err := api.checkBus(in); err != nil {
 		return nil, err
 	}
 	var names []string
-	for _, r := range s.scheduling.rules {
+	for _, r := range api.rules {
 		for _, target := range r.targets {
 			if r.bus == in.bus() && target.document["Arn"] == in.TargetArn {
 				names = append(names, r.name)
@@ -110,8 +119,8 @@ func (s *Sim) listRuleNamesByTarget(in *eventsInput) (obj, error) {
 	return eventsPage(in, "RuleNames", names)
 }
 
-func (s *Sim) listTargetsByRule(in *eventsInput) (obj, error) {
-	r, err := s.rule(in)
+func (api *eventBridgeAPI) listTargetsByRule(in *eventsInput) (obj, error) {
+	r, err := api.rule(in)
 	if err != nil {
 		return nil, err
 	}
@@ -119,8 +128,8 @@ func (s *Sim) listTargetsByRule(in *eventsInput) (obj, error) {
 }
 
 // putTargets replaces each target whole, and does not look at the revision.
-func (s *Sim) putTargets(in *eventsInput) (obj, error) {
-	r, err := s.rule(in)
+func (api *eventBridgeAPI) putTargets(in *eventsInput) (obj, error) {
+	r, err := api.rule(in)
 	if err != nil {
 		return nil, err
 	}
@@ -134,10 +143,10 @@ func (s *Sim) putTargets(in *eventsInput) (obj, error) {
 			return nil, refuse("ValidationException", "RoleArn is required for target %s.", target["Arn"])
 		case len(r.targets) == 5 && r.target(target["Id"]) == nil:
 			return nil, refuse("LimitExceededException", "The requested resource exceeds the maximum number allowed.")
-		case s.caller.Fault == Conflict:
+		case api.sim.caller.Fault == Conflict:
 			failed = append(failed, obj{"TargetId": target["Id"], "ErrorCode": "ConcurrentModificationException", "ErrorMessage": "The rule is being changed by another request."})
 		default:
-			s.putTarget(r, target)
+			api.putTarget(r, target)
 		}
 	}
 	return obj{"FailedEntryCount": len(failed), "FailedEntries": failed}, nil
@@ -150,14 +159,14 @@ func (r *rule) target(id any) *ScheduledTask {
 	return nil
 }
 
-func (s *Sim) putTarget(r *rule, document map[string]any) *ScheduledTask {
+func (api *eventBridgeAPI) putTarget(r *rule, document map[string]any) *ScheduledTask {
 	if t := r.target(document["Id"]); t != nil {
 		t.document = document
 		t.updates++
 		return t
 	}
-	t := &ScheduledTask{sim: s, document: document, remove: func() {
-		s.scheduling.rules = slices.DeleteFunc(s.scheduling.rules, func(other *rule) bool { return other == r })
+	t := &ScheduledTask{sim: api.sim, document: document, remove: func() {
+		api.rules = slices.DeleteFunc(api.rules, func(other *rule) bool { return other == r })
 	}}
 	r.targets = append(r.targets, t)
 	return t

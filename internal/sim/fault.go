@@ -70,20 +70,20 @@ func (s *Sim) Inject(faults ...Fault) {
 			s.remembersReplies = true
 			f.Lag = cmp.Or(f.Lag, 5*time.Second)
 		}
-		s.faults = append(s.faults, &armedFault{Fault: f, armed: s.now})
+		s.door.faults = append(s.door.faults, &armedFault{Fault: f, armed: s.now})
 	}
 }
 
 // ClearFaults removes every fault.
 func (s *Sim) ClearFaults() {
 	defer s.enter()()
-	s.faults = nil
+	s.door.faults = nil
 }
 
 // faultFor counts the call against every fault that it matches.
-func (s *Sim) faultFor(c *Call) Fault {
+func (door *frontDoor) faultFor(c *Call) Fault {
 	var hit Fault
-	for _, f := range s.faults {
+	for _, f := range door.faults {
 		if !f.matches(c) {
 			continue
 		}
@@ -148,20 +148,20 @@ func wildcard(pattern, text string) bool {
 // disconnects the caller, the call has no effect.
 func (s *Sim) BeforeCall(hook func(Call)) {
 	defer s.enter()()
-	s.beforeCall = hook
+	s.door.beforeCall = hook
 }
 
 // AfterCall is the same for the moment after the effect and before the reply.
 func (s *Sim) AfterCall(hook func(Call)) {
 	defer s.enter()()
-	s.afterCall = hook
+	s.door.afterCall = hook
 }
 
 // Calls returns the log of every API call.
 func (s *Sim) Calls() []Call {
 	defer s.enter()()
-	calls := make([]Call, len(s.calls))
-	for i, c := range s.calls {
+	calls := make([]Call, len(s.door.calls))
+	for i, c := range s.door.calls {
 		calls[i] = *c
 	}
 	return calls

@@ -10,7 +10,7 @@ func (t *task) throughFireLens(container int, lines []string) (group *logGroup, 
 		return nil, "", nil
 	}
 	stream = cmp.Or(options["log_stream_name"], options["log_stream_prefix"]+c.Name+"-firelens-"+t.id)
-	return t.sim.assumeLogGroup(options["log_group_name"]), stream, mapped(lines, func(line string) string {
+	return t.sim.logs.assumeLogGroup(options["log_group_name"]), stream, mapped(lines, func(line string) string {
 		if options["log_key"] == "log" {
 			return line
 		}

@@ -45,12 +45,12 @@ var conditionOperators = map[string]func(pattern, value string) bool{
 func (s *Sim) Enforce(document string) error {
 	defer s.enter()()
 	if document == "" {
-		s.policy = nil
+		s.iam.policy = nil
 		return nil
 	}
 	p, err := parsePolicy(document)
 	if err == nil {
-		s.policy = p
+		s.iam.policy = p
 	}
 	return err
 }
@@ -83,22 +83,22 @@ func baseOperator(name string) string {
 // RegisterTaskDefinition does ecs:TagResource. They may hold *. With none, it lifts every denial.
 func (s *Sim) Deny(actions ...string) {
 	defer s.enter()()
-	s.denied = choose(len(actions) > 0, append(s.denied, actions...), nil)
+	s.iam.denied = choose(len(actions) > 0, append(s.iam.denied, actions...), nil)
 }
 
-func (s *Sim) authorize(needs []need) error {
+func (api *iamAPI) authorize(needs []need) error {
 	for _, n := range needs {
-		denied := slices.ContainsFunc(s.denied, func(pattern string) bool { return namesAction(pattern, n.action) })
-		if denied || s.policy != nil && !s.policy.allows(n) {
-			return s.denial(n)
+		denied := slices.ContainsFunc(api.denied, func(pattern string) bool { return namesAction(pattern, n.action) })
+		if denied || api.policy != nil && !api.policy.allows(n) {
+			return api.denial(n)
 		}
 	}
 	return nil
 }
 
-func (s *Sim) denial(n need) error {
+func (api *iamAPI) denial(n need) error {
 	return refuse("AccessDeniedException", "User: %s is not authorized to perform: %s on resource: %s because no identity-based policy allows the %s action",
-		s.identity().arn, n.action, cmp.Or(n.resource, "*"), n.action)
+		api.sim.sts.identity().arn, n.action, cmp.Or(n.resource, "*"), n.action)
 }
 
 func (p *policy) allows(n need) bool {

@@ -15,7 +15,8 @@ func on(action string, context map[string]string, resources ...string) []need {
 	return mapped(resources, func(resource string) need { return need{action, resource, context} })
 }
 
-func (s *Sim) ecsNeeds(op string, in *ecsInput) []need {
+func (api *ecsAPI) needs(op string, in *ecsInput) []need {
+	s := api.sim
 	action, cluster := "ecs:"+op, lastSegment(cmp.Or(in.Cluster, "default"))
 	inCluster := map[string]string{"ecs:cluster": s.arn("ecs", "cluster/"+cluster)}
 	within := func(kind string, refs ...string) []need {
@@ -30,8 +31,8 @@ func (s *Sim) ecsNeeds(op string, in *ecsInput) []need {
 		return within("service", cmp.Or(in.Service, in.ServiceName))
 	case "UpdateService":
 		needs := within("service", in.Service)
-		if d, err := s.definition(in.TaskDefinition); err == nil {
-			needs = append(needs, s.passRoles(d.TaskRoleArn, d.ExecutionRoleArn)...)
+		if d, err := s.definitions.find(in.TaskDefinition); err == nil {
+			needs = append(needs, api.passRoles(d.TaskRoleArn, d.ExecutionRoleArn)...)
 		}
 		return needs
 	case "DescribeServiceDeployments", "DescribeServiceRevisions", "StopServiceDeployment", "ContinueServiceDeployment":
@@ -44,14 +45,14 @@ func (s *Sim) ecsNeeds(op string, in *ecsInput) []need {
 		}
 		return needs
 	case "RegisterTaskDefinition":
-		arn := s.arn("ecs", "task-definition/"+in.Family+":"+strconv.Itoa(len(s.families[in.Family])+1))
-		return append(append(on(action, tagContext(in.Tags), arn), s.passRoles(in.TaskRoleArn, in.ExecutionRoleArn)...), tagOnCreate(op, in, arn)...)
+		arn := s.arn("ecs", "task-definition/"+in.Family+":"+strconv.Itoa(len(s.definitions.families[in.Family])+1))
+		return append(append(on(action, tagContext(in.Tags), arn), api.passRoles(in.TaskRoleArn, in.ExecutionRoleArn)...), tagOnCreate(op, in, arn)...)
 	case "RunTask":
-		d, err := s.definition(in.TaskDefinition)
+		d, err := s.definitions.find(in.TaskDefinition)
 		if err != nil {
 			return on(action, inCluster, s.arn("ecs", "task-definition/"+lastSegment(in.TaskDefinition)))
 		}
-		needs := append(on(action, inCluster, d.arn), s.passRoles(d.TaskRoleArn, d.ExecutionRoleArn)...)
+		needs := append(on(action, inCluster, d.arn), api.passRoles(d.TaskRoleArn, d.ExecutionRoleArn)...)
 		for _, volume := range in.VolumeConfigurations {
 			needs = append(needs, need{"iam:PassRole", volume.ManagedEBSVolume.RoleArn, map[string]string{"iam:passedtoservice": "ecs.amazonaws.com"}})
 		}
@@ -69,10 +70,10 @@ func (s *Sim) ecsNeeds(op string, in *ecsInput) []need {
 	}
 }
 
-func (s *Sim) passRoles(roles ...string) (needs []need) {
+func (api *ecsAPI) passRoles(roles ...string) (needs []need) {
 	for _, role := range roles {
 		if role != "" {
-			needs = append(needs, need{"iam:PassRole", s.fullRole(role), map[string]string{"iam:passedtoservice": "ecs-tasks.amazonaws.com"}})
+			needs = append(needs, need{"iam:PassRole", api.sim.iam.fullRole(role), map[string]string{"iam:passedtoservice": "ecs-tasks.amazonaws.com"}})
 		}
 	}
 	return needs
@@ -97,7 +98,8 @@ func tagContext(tags []tag) map[string]string {
 	return context
 }
 
-func (s *Sim) codeDeployNeeds(op string, in *codeDeployInput) []need {
+func (api *codeDeployAPI) needs(op string, in *codeDeployInput) []need {
+	s := api.sim
 	action := "codedeploy:" + op
 	application := s.arn("codedeploy", "application:"+in.ApplicationName)
 	group := func(name string) string { return s.arn("codedeploy", "deploymentgroup:"+in.ApplicationName+"/"+name) }
@@ -105,7 +107,7 @@ func (s *Sim) codeDeployNeeds(op string, in *codeDeployInput) []need {
 	switch op {
 	case "CreateDeployment":
 		needs := on(action, nil, group(in.DeploymentGroupName))
-		if g, err := s.group(in); err == nil {
+		if g, err := api.group(in); err == nil {
 			needs = append(needs, on("codedeploy:GetDeploymentConfig", nil, config(cmp.Or(in.DeploymentConfigName, g.config)))...)
 		}
 		if in.OverrideAlarmConfiguration != nil {
@@ -127,53 +129,53 @@ func (s *Sim) codeDeployNeeds(op string, in *codeDeployInput) []need {
 	case "GetDeploymentConfig":
 		return on(action, nil, config(in.DeploymentConfigName))
 	case "GetDeploymentTarget", "StopDeployment", "ContinueDeployment":
-		if s.unscoped {
+		if api.unscoped {
 			return on(action, nil, "*")
 		}
 	}
 	var needs []need
 	for _, id := range append(in.DeploymentIDs, in.DeploymentID) {
-		if d := s.codeDeploy.deployments[id]; d != nil {
+		if d := api.deployments[id]; d != nil {
 			needs = append(needs, on(action, nil, s.arn("codedeploy", "deploymentgroup:"+d.group.application+"/"+d.group.name))...)
 		}
 	}
 	return needs
 }
 
-func (s *Sim) ssmNeeds(op string, in *ssmInput) []need {
+func (api *ssmAPI) needs(op string, in *ssmInput) []need {
 	names := in.Names
 	if len(names) == 0 {
 		names = []string{cmp.Or(in.Name, in.Path)}
 	}
 	return on("ssm:"+op, nil, mapped(names, func(name string) string {
-		if p, _ := s.parameter(name); p != nil {
+		if p, _ := api.parameter(name); p != nil {
 			name = p.name
 		}
-		return s.parameterARN(name)
+		return api.parameterARN(name)
 	})...)
 }
 
-func (s *Sim) ecrNeeds(op string, in *ecrInput) []need {
+func (api *ecrAPI) needs(op string, in *ecrInput) []need {
 	if in.RepositoryName == "" {
 		return on("ecr:"+op, nil, "*")
 	}
-	return on("ecr:"+op, nil, "arn:aws:ecr:"+s.caller.Region+":"+cmp.Or(in.RegistryID, s.account)+":repository/"+in.RepositoryName)
+	return on("ecr:"+op, nil, "arn:aws:ecr:"+api.sim.caller.Region+":"+cmp.Or(in.RegistryID, api.sim.account)+":repository/"+in.RepositoryName)
 }
 
-func (s *Sim) logsNeeds(op string, in *logsInput) []need {
+func (api *logsAPI) needs(op string, in *logsInput) []need {
 	if op == "GetLogEvents" || op == "FilterLogEvents" {
-		return on("logs:"+op, nil, "arn:aws:logs:"+s.caller.Region+":"+s.account+":log-group:"+in.group()+":log-stream:"+in.LogStreamName)
+		return on("logs:"+op, nil, "arn:aws:logs:"+api.sim.caller.Region+":"+api.sim.account+":log-group:"+in.group()+":log-stream:"+in.LogStreamName)
 	}
 	return on("logs:"+op, nil, "*")
 }
 
-func (s *Sim) stsNeeds(op string, in *url.Values) []need {
+func (api *stsAPI) needs(op string, in *url.Values) []need {
 	if op == "GetCallerIdentity" {
 		return nil // no policy can deny it
 	}
 	return on("sts:"+op, nil, in.Get("RoleArn"))
 }
 
-func (s *Sim) elbNeeds(op string, _ *url.Values) []need {
+func (api *elbAPI) needs(op string, _ *url.Values) []need {
 	return on("elasticloadbalancing:"+op, nil, "*")
 }

@@ -30,29 +30,39 @@ func (s *Sim) PutRole(spec RoleSpec) {
 	if spec.Boundary != "" {
 		r.boundary = must(parsePolicy(spec.Boundary))
 	}
-	if s.roles == nil {
-		s.roles = map[string]*role{}
+	if s.iam.roles == nil {
+		s.iam.roles = map[string]*role{}
 	}
-	s.roles[s.roleARN(spec.Name)] = r
+	s.iam.roles[s.iam.roleARN(spec.Name)] = r
 }
 
 func (r *role) allows(n need) bool {
 	return r == nil || r.policy.allows(n) && (r.boundary == nil || r.boundary.allows(n))
 }
 
-var iamOperations = operations[url.Values]{"SimulatePrincipalPolicy": (*Sim).simulatePrincipalPolicy}
+// iamAPI is IAM: the account's roles, and what callers may do.
+type iamAPI struct {
+	sim    *Sim
+	roles  map[string]*role // by ARN
+	policy *policy
+	denied []string
+}
 
-func (s *Sim) iamNeeds(op string, in *url.Values) []need {
+func (api *iamAPI) operations() operations[url.Values] {
+	return operations[url.Values]{"SimulatePrincipalPolicy": api.simulatePrincipalPolicy}
+}
+
+func (api *iamAPI) needs(op string, in *url.Values) []need {
 	return on("iam:"+op, nil, in.Get("PolicySourceArn"))
 }
 
 // simulatePrincipalPolicy takes one action, since AWS refuses some mixtures and does not say which.
-func (s *Sim) simulatePrincipalPolicy(in *url.Values) (obj, error) {
+func (api *iamAPI) simulatePrincipalPolicy(in *url.Values) (obj, error) {
 	source, actions, resources := in.Get("PolicySourceArn"), formMembers(in, "ActionNames", ""), formMembers(in, "ResourceArns", "")
 	switch {
 	case !strings.HasPrefix(source, "arn:"):
 		return nil, refuse("InvalidInput", "Invalid Entity Arn: %s", source)
-	case !strings.HasPrefix(source, s.roleARN("")) || strings.Contains(lastSegment(source), "missing"):
+	case !strings.HasPrefix(source, api.roleARN("")) || strings.Contains(lastSegment(source), "missing"):
 		return nil, refuse("NoSuchEntity", "The role with name %s cannot be found.", lastSegment(source))
 	case len(actions) != 1:
 		return nil, refuse("InvalidInput", "Invalid Input Actions: %v require different authorization information.", actions)
@@ -63,7 +73,7 @@ func (s *Sim) simulatePrincipalPolicy(in *url.Values) (obj, error) {
 			context[strings.ToLower(key)] = values[i]
 		}
 	}
-	return obj{"IsTruncated": "false", "EvaluationResults": []obj{s.roles[source].evaluation(actions[0], resources, context)}}, nil
+	return obj{"IsTruncated": "false", "EvaluationResults": []obj{api.roles[source].evaluation(actions[0], resources, context)}}, nil
 }
 
 // evaluation has the missing keys beside each resource, and at the top only for *.
@@ -99,4 +109,15 @@ func formMembers(in *url.Values, name, field string) (list []string) {
 		}
 		list = append(list, in.Get(key))
 	}
+}
+
+func (api *iamAPI) roleARN(name string) string {
+	return "arn:aws:iam::" + api.sim.account + ":role/" + name
+}
+
+func (api *iamAPI) fullRole(role string) string {
+	if strings.HasPrefix(role, "arn:") {
+		return role
+	}
+	return api.roleARN(role)
 }

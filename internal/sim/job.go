@@ -26,46 +26,47 @@ type jobRequest struct {
 
 var validStartedBy = regexp.MustCompile(`^[a-zA-Z0-9/_-]{0,128}$`)
 
-func (s *Sim) runTask(in *ecsInput) (obj, error) {
+func (api *taskAPI) runTask(in *ecsInput) (obj, error) {
+	s := api.sim
 	input := string(must(json.Marshal(in)))
-	if earlier, repeated := s.jobTokens[in.ClientToken]; repeated && in.ClientToken != "" {
+	if earlier, repeated := api.jobTokens[in.ClientToken]; repeated && in.ClientToken != "" {
 		if earlier.input != input {
 			return nil, refuse("ConflictException", "The RunTask request could not be processed due to conflicts.")
 		}
 		return obj{"tasks": mapped(earlier.tasks, (*task).view), "failures": []obj{}}, nil
 	}
-	c, err := s.cluster(in.Cluster)
+	c, err := s.ecs.cluster(in.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	d, err := s.definition(in.TaskDefinition)
+	d, err := s.definitions.find(in.TaskDefinition)
 	if err != nil {
 		return nil, clientError("TaskDefinition not found.")
 	}
-	work, err := s.parseJob(in, d)
+	work, err := api.parseJob(in, d)
 	if err != nil {
 		return nil, err
 	}
-	images := s.resolve(d)
+	images := s.ecr.resolve(d)
 	if images[d.app()].behaviour == Unplaceable {
 		return obj{"tasks": []obj{}, "failures": []obj{{"arn": s.arn("ecs", "container-instance/"+s.random.hex()), "reason": "RESOURCE:MEMORY"}}}, nil
 	}
 	var tasks []*task
 	for range *cmp.Or(in.Count, new(1)) {
-		t := s.newTask(c, d, images, s.diceFor("job "+strconv.Itoa(len(s.jobs))), 1)
+		t := api.newTask(c, d, images, newDice(s, "job "+strconv.Itoa(len(api.jobs))), 1)
 		t.job, t.startedBy, t.group = new(work), in.StartedBy, cmp.Or(in.Group, "family:"+d.Family)
 		t.placement, t.tags = in.placement, slices.Concat(choose(in.PropagateTags == "TASK_DEFINITION", d.tags, nil), in.Tags)
 		t.launch()
-		s.jobs, tasks = append(s.jobs, t), append(tasks, t)
+		api.jobs, tasks = append(api.jobs, t), append(tasks, t)
 	}
-	s.jobTokens[in.ClientToken] = jobRequest{input, tasks}
+	api.jobTokens[in.ClientToken] = jobRequest{input, tasks}
 	return obj{"tasks": mapped(tasks, (*task).view), "failures": []obj{}}, nil
 }
 
-func (s *Sim) parseJob(in *ecsInput, d *taskDefinition) (job, error) {
+func (api *taskAPI) parseJob(in *ecsInput, d *taskDefinition) (job, error) {
 	work := job{overrides: in.Overrides, container: d.app()}
 	switch awsvpc := d.NetworkMode == "awsvpc"; {
-	case !s.usable(d):
+	case !api.sim.definitions.usable(d):
 		return work, invalid("TaskDefinition is inactive")
 	case in.LaunchType != "" && len(in.CapacityProviderStrategy) > len("[]"):
 		return work, invalid("You may choose a capacity provider or a launch type but not both.")
@@ -134,7 +135,7 @@ func (t *task) runJob() {
 			continue
 		}
 		words := strings.Fields(statement)
-		takes += t.sim.minutes(numberAfter("sleep", words)) / 60
+		takes += t.sim.timings.minutes(numberAfter("sleep", words)) / 60
 		failing := slices.Contains(words, "false") || strings.Contains(statement, "fail")
 		code, killed = cmp.Or(code, numberAfter("exit", words), count(failing)), killed || slices.Contains(words, "oom")
 	}
@@ -159,7 +160,7 @@ func numberAfter(word string, words []string) int {
 // Jobs returns every one-off task, oldest first.
 func (s *Sim) Jobs() []Job {
 	defer s.enter()()
-	return mapped(s.jobs, func(t *task) Job {
+	return mapped(s.tasks.jobs, func(t *task) Job {
 		c := t.containers[t.job.container]
 		return Job{
 			Task: t.arn(), TaskDefinition: t.definition.arn, Command: t.job.command, StartedBy: t.startedBy, StoppedBy: t.job.stoppedBy,

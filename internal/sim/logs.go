@@ -24,20 +24,20 @@ type logLine struct {
 // AddLogGroup makes a log group that no task definition names yet.
 func (s *Sim) AddLogGroup(name string) {
 	defer s.enter()()
-	s.assumeLogGroup(name).deleted = false
+	s.logs.assumeLogGroup(name).deleted = false
 }
 
 // DeleteLogGroup removes a log group. Containers that log to it can no longer start.
 func (s *Sim) DeleteLogGroup(name string) {
 	defer s.enter()()
-	s.assumeLogGroup(name).deleted = true
+	s.logs.assumeLogGroup(name).deleted = true
 }
 
-func (s *Sim) assumeLogGroup(name string) *logGroup {
-	if s.logGroups[name] == nil {
-		s.logGroups[name] = &logGroup{deleted: name == "" || strings.Contains(name, "missing"), streams: map[string][]logLine{}}
+func (api *logsAPI) assumeLogGroup(name string) *logGroup {
+	if api.groups[name] == nil {
+		api.groups[name] = &logGroup{deleted: name == "" || strings.Contains(name, "missing"), streams: map[string][]logLine{}}
 	}
-	return s.logGroups[name]
+	return api.groups[name]
 }
 
 // logStream says where a container's output goes. The group is nil for any driver but awslogs.
@@ -47,7 +47,7 @@ func (t *task) logStream(container int) (group *logGroup, stream string) {
 		return nil, ""
 	}
 	options := c.LogConfiguration.Options
-	group = t.sim.assumeLogGroup(options["awslogs-group"])
+	group = t.sim.logs.assumeLogGroup(options["awslogs-group"])
 	group.deleted = group.deleted && options["awslogs-create-group"] != "true"
 	if prefix := options["awslogs-stream-prefix"]; prefix != "" {
 		return group, prefix + "/" + c.Name + "/" + t.id
@@ -94,21 +94,29 @@ func (in *logsInput) group() string {
 	return name
 }
 
-var logsOperations = operations[logsInput]{
-	"GetLogEvents":      (*Sim).getLogEvents,
-	"FilterLogEvents":   (*Sim).filterLogEvents,
-	"DescribeLogGroups": (*Sim).describeLogGroups,
+// logsAPI is CloudWatch Logs.
+type logsAPI struct {
+	sim    *Sim
+	groups map[string]*logGroup
 }
 
-func (s *Sim) getLogEvents(in *logsInput) (obj, error) {
-	group := s.logGroups[in.group()]
+func (api *logsAPI) operations() operations[logsInput] {
+	return operations[logsInput]{
+		"GetLogEvents":      api.getLogEvents,
+		"FilterLogEvents":   api.filterLogEvents,
+		"DescribeLogGroups": api.describeLogGroups,
+	}
+}
+
+func (api *logsAPI) getLogEvents(in *logsInput) (obj, error) {
+	group := api.groups[in.group()]
 	if group == nil || group.deleted {
 		return nil, refuse("ResourceNotFoundException", "The specified log group does not exist.")
 	}
 	if _, exists := group.streams[in.LogStreamName]; !exists {
 		return nil, refuse("ResourceNotFoundException", "The specified log stream does not exist.")
 	}
-	lines := s.linesOf(group, in.LogStreamName)
+	lines := api.linesOf(group, in.LogStreamName)
 
 	forward, at := in.StartFromHead, len(lines)
 	if forward {
@@ -124,7 +132,7 @@ func (s *Sim) getLogEvents(in *logsInput) (obj, error) {
 	size := cmp.Or(max(in.Limit, 0), 10000)
 	from, to := max(at-size, 0), at
 	if forward {
-		if s.unsure.ShortPages {
+		if api.sim.unsure.ShortPages {
 			size = 1
 		}
 		from, to = at, min(at+size, len(lines))
@@ -137,14 +145,14 @@ func (s *Sim) getLogEvents(in *logsInput) (obj, error) {
 	}, nil
 }
 
-func (s *Sim) describeLogGroups(in *logsInput) (obj, error) {
+func (api *logsAPI) describeLogGroups(in *logsInput) (obj, error) {
 	if !strings.HasSuffix(in.LogGroupNamePrefix, "/") {
-		s.assumeLogGroup(in.LogGroupNamePrefix)
+		api.assumeLogGroup(in.LogGroupNamePrefix)
 	}
 	var groups []obj
-	for _, name := range slices.Sorted(maps.Keys(s.logGroups)) {
-		if strings.HasPrefix(name, in.LogGroupNamePrefix) && !s.logGroups[name].deleted {
-			groups = append(groups, obj{"logGroupName": name, "arn": s.arn("logs", "log-group:"+name+":*")})
+	for _, name := range slices.Sorted(maps.Keys(api.groups)) {
+		if strings.HasPrefix(name, in.LogGroupNamePrefix) && !api.groups[name].deleted {
+			groups = append(groups, obj{"logGroupName": name, "arn": api.sim.arn("logs", "log-group:"+name+":*")})
 		}
 	}
 	groups, next, err := page(groups, in.NextToken, cmp.Or(max(in.Limit, 0), 50))

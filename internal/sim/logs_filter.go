@@ -17,13 +17,14 @@ var errorLines = [][2]string{
 }
 
 // linesOf gives a stream as it stands, oldest first.
-func (s *Sim) linesOf(group *logGroup, stream string) []logLine {
+func (api *logsAPI) linesOf(group *logGroup, stream string) []logLine {
+	s := api.sim
 	lines := slices.Clone(group.streams[stream])
-	if t := s.tasks[path.Base(stream)]; t != nil && t.set != nil && !t.startedAt.IsZero() {
+	if t := s.tasks.byID[path.Base(stream)]; t != nil && t.set != nil && !t.startedAt.IsZero() {
 		app := t.definition.app()
 		_, own := t.logStream(app)
 		for _, kind := range errorLines {
-			if own != stream || !slices.Contains(s.tagWords(t.containers[app].image), kind[0]) {
+			if own != stream || !slices.Contains(s.ecr.tagWords(t.containers[app].image), kind[0]) {
 				continue
 			}
 			for at := t.startedAt; !at.After(cmp.Or(t.stoppingAt, s.now)); at = at.Add(time.Minute) {
@@ -39,8 +40,8 @@ func (s *Sim) linesOf(group *logGroup, stream string) []logLine {
 }
 
 // filterLogEvents knows only patterns of the form ?one ?"other", and matches their case.
-func (s *Sim) filterLogEvents(in *logsInput) (obj, error) {
-	group, terms := s.logGroups[in.group()], strings.Fields(in.FilterPattern)
+func (api *logsAPI) filterLogEvents(in *logsInput) (obj, error) {
+	group, terms := api.groups[in.group()], strings.Fields(in.FilterPattern)
 	switch {
 	case group == nil || group.deleted:
 		return nil, refuse("ResourceNotFoundException", "The specified log group does not exist.")
@@ -50,7 +51,7 @@ func (s *Sim) filterLogEvents(in *logsInput) (obj, error) {
 		return nil, invalid("logStreamNames and logStreamNamePrefix are mutually exclusive.")
 	case slices.ContainsFunc(terms, func(term string) bool { return !strings.HasPrefix(term, "?") }):
 		return nil, refuse("UnknownOperationException", "The simulator models only patterns of optional terms.")
-	case s.unsure.ShortPages && in.NextToken == "":
+	case api.sim.unsure.ShortPages && in.NextToken == "":
 		return obj{"events": []obj{}, "nextToken": "page-0"}, nil
 	}
 	type event struct {
@@ -62,7 +63,7 @@ func (s *Sim) filterLogEvents(in *logsInput) (obj, error) {
 		if !strings.HasPrefix(stream, in.LogStreamNamePrefix) || (len(in.LogStreamNames) > 0 && !slices.Contains(in.LogStreamNames, stream)) {
 			continue
 		}
-		for _, line := range s.linesOf(group, stream) {
+		for _, line := range api.linesOf(group, stream) {
 			matches := len(terms) == 0 || slices.ContainsFunc(terms, func(term string) bool { return strings.Contains(line.text, strings.Trim(term, `?"`)) })
 			if at := line.at.UnixMilli(); matches && at >= in.StartTime && (in.EndTime == 0 || at <= in.EndTime) {
 				events = append(events, event{line, stream})

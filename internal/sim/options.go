@@ -153,3 +153,5 @@ func (u Unsure) String() string {
 	}
 	return "[" + strings.Join(on, " ") + "]"
 }
+
+func (t Timings) minutes(n int) time.Duration { return time.Duration(n) * t.Minute }

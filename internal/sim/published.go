@@ -9,16 +9,16 @@ import (
 
 // metricOf gives what a query's metric has counted in a minute, or nil if no metric has exactly its dimensions.
 // Any other reads as silence.
-func (s *Sim) metricOf(query metricQuery) func(start time.Time) float64 {
+func (api *cloudWatchAPI) metricOf(query metricQuery) func(start time.Time) float64 {
 	metric, dimensions := query.MetricStat.Metric, map[string]string{}
 	for _, d := range metric.Dimensions {
 		dimensions[d.Name] = d.Value
 	}
-	balancer, group := dimensions["LoadBalancer"], s.targetGroups[s.arn("elasticloadbalancing", dimensions["TargetGroup"])]
+	balancer, group := dimensions["LoadBalancer"], api.sim.elb.targetGroups[api.sim.arn("elasticloadbalancing", dimensions["TargetGroup"])]
 	switch {
 	case metric.Namespace != "AWS/ApplicationELB" || !strings.HasPrefix(balancer, "app/"):
 	case len(dimensions) == 1 && (metric.MetricName == "HTTPCode_ELB_5XX_Count" || metric.MetricName == "HTTPCode_ELB_504_Count"):
-		return s.timeoutsOf(balancer)
+		return api.timeoutsOf(balancer)
 	case len(dimensions) == 2 && group != nil && balancer == group.service.balancer():
 		if figure := groupMetrics[metric.MetricName]; figure != nil {
 			return func(start time.Time) float64 { return figure(group.counted(start)) }
@@ -37,9 +37,9 @@ var groupMetrics = map[string]func(flow) float64{
 }
 
 // timeoutsOf counts the 504s of all the services behind a load balancer. Each comes after its idle timeout of a minute.
-func (s *Sim) timeoutsOf(balancer string) func(start time.Time) float64 {
+func (api *cloudWatchAPI) timeoutsOf(balancer string) func(start time.Time) float64 {
 	var groups []*targetGroup
-	for ref, group := range s.targetGroups {
+	for ref, group := range api.sim.elb.targetGroups {
 		if ref == group.arn && group.service.balancer() == balancer {
 			groups = append(groups, group)
 		}
@@ -54,7 +54,8 @@ func (s *Sim) timeoutsOf(balancer string) func(start time.Time) float64 {
 
 // published is a datapoint as CloudWatch shows it now; 0 means none. A minute is published in parts, each metric at
 // its own pace, until up to two minutes after its end.
-func (s *Sim) published(query metricQuery, start time.Time, value float64) float64 {
+func (api *cloudWatchAPI) published(query metricQuery, start time.Time, value float64) float64 {
+	s := api.sim
 	if value == 0 {
 		return 0
 	}
@@ -65,7 +66,7 @@ func (s *Sim) published(query metricQuery, start time.Time, value float64) float
 			name = d.Value + name
 		}
 	}
-	delay := time.Duration((1 + s.diceFor(name).Float64()*float64(1+count(s.unsure.MetricsSettleLate))) * float64(time.Minute))
+	delay := time.Duration((1 + newDice(s, name).Float64()*float64(1+count(s.unsure.MetricsSettleLate))) * float64(time.Minute))
 	part := min(max(s.now.Sub(start.Add(delay)).Minutes(), 0), 1)
 	if metric.MetricName == latencyMetric {
 		return math.Ceil(part) * value

@@ -37,25 +37,25 @@ var limits = map[string]limit{
 	"logs:GetLogEvents":              {"read logs", 10, 10},
 }
 
-type bucket struct {
+type tokenBucket struct {
 	spent float64
 	at    time.Time
 }
 
-func (s *Sim) takeToken(c *Call) bool {
-	if s.buckets == nil {
+func (door *frontDoor) takeToken(c *Call) bool {
+	if door.buckets == nil {
 		return true
 	}
 	l, limited := limits[c.Action()]
 	if !limited {
 		return true
 	}
-	b := s.buckets[l.bucket]
+	b := door.buckets[l.bucket]
 	if b == nil {
-		b = &bucket{}
-		s.buckets[l.bucket] = b
+		b = &tokenBucket{}
+		door.buckets[l.bucket] = b
 	}
-	b.spent, b.at = max(b.spent-s.now.Sub(b.at).Seconds()*l.perSecond, 0), s.now
+	b.spent, b.at = max(b.spent-door.sim.now.Sub(b.at).Seconds()*l.perSecond, 0), door.sim.now
 	const rounding = 1e-6
 	if b.spent+1 > l.burst+rounding {
 		return false

@@ -8,15 +8,6 @@ import (
 	"strings"
 )
 
-// registry stands for ECR and every other registry. A tag that nobody pushed or deleted exists
-// all the same, with the behaviour that it names.
-type registry struct {
-	tags    map[string]*image // by repository:tag
-	digests map[string]*image
-	pushes  int
-	caches  []string // the prefixes of pull-through cache rules
-}
-
 type image struct {
 	digest    string
 	behaviour Behaviour
@@ -25,10 +16,6 @@ type image struct {
 
 func newImage(digest, tag string, b Behaviour) *image {
 	return &image{digest, b, choose(strings.Contains(tag, ErrorsTag), 0.5, 0)}
-}
-
-func newRegistry() registry {
-	return registry{tags: map[string]*image{}, digests: map[string]*image{}}
 }
 
 // splitImage takes a reference apart. A registry in ECR is left out of the repository's name.
@@ -43,25 +30,25 @@ func splitImage(ref string) (repository, tag, digest string) {
 	return repository, cmp.Or(tag, "latest"), digest
 }
 
-func (r *registry) find(ref string) *image {
+func (api *ecrAPI) find(ref string) *image {
 	repository, tag, digest := splitImage(ref)
 	if digest != "" {
-		if r.digests[digest] == nil {
-			r.digests[digest] = newImage(digest, tag, behaviourOfTag(tag))
+		if api.digests[digest] == nil {
+			api.digests[digest] = newImage(digest, tag, behaviourOfTag(tag))
 		}
-		return r.digests[digest]
+		return api.digests[digest]
 	}
 	name := repository + ":" + tag
-	if r.tags[name] == nil {
-		r.push(name, name, behaviourOfTag(tag))
+	if api.tags[name] == nil {
+		api.push(name, name, behaviourOfTag(tag))
 	}
-	return r.tags[name]
+	return api.tags[name]
 }
 
-func (r *registry) push(name, content string, b Behaviour) *image {
+func (api *ecrAPI) push(name, content string, b Behaviour) *image {
 	_, tag, _ := splitImage(name)
 	pushed := newImage(fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(content))), tag, b)
-	r.tags[name], r.digests[pushed.digest] = pushed, pushed
+	api.tags[name], api.digests[pushed.digest] = pushed, pushed
 	return pushed
 }
 
@@ -69,14 +56,14 @@ func (r *registry) push(name, content string, b Behaviour) *image {
 func (s *Sim) PushImage(ref string, b Behaviour) string {
 	defer s.enter()()
 	repository, tag, _ := splitImage(ref)
-	s.registry.pushes++
-	return s.registry.push(repository+":"+tag, fmt.Sprint(ref, " push ", s.registry.pushes), b).digest
+	s.ecr.pushes++
+	return s.ecr.push(repository+":"+tag, fmt.Sprint(ref, " push ", s.ecr.pushes), b).digest
 }
 
 // SetBehaviour changes what an image does in tasks launched from now on, as a lost database would.
 func (s *Sim) SetBehaviour(ref string, b Behaviour) {
 	defer s.enter()()
-	s.registry.find(ref).behaviour = b
+	s.ecr.find(ref).behaviour = b
 }
 
 // DeleteImage removes an image, by tag or digest. Tasks that run it go on.
@@ -85,7 +72,7 @@ func (s *Sim) DeleteImage(ref string) { s.SetBehaviour(ref, Unpullable) }
 // Digest returns the digest that a reference resolves to now.
 func (s *Sim) Digest(ref string) string {
 	defer s.enter()()
-	return s.registry.find(ref).digest
+	return s.ecr.find(ref).digest
 }
 
 type ecrInput struct {
@@ -93,27 +80,40 @@ type ecrInput struct {
 	ImageIDs                   []struct{ ImageTag, ImageDigest string }
 }
 
-var ecrOperations = operations[ecrInput]{
-	"DescribeImages":                (*Sim).describeImages,
-	"DescribePullThroughCacheRules": (*Sim).describePullThroughCacheRules,
+// ecrAPI stands for ECR and every other registry. A tag that nobody pushed or deleted exists
+// all the same, with the behaviour that it names.
+type ecrAPI struct {
+	sim        *Sim
+	tags       map[string]*image // by repository:tag
+	digests    map[string]*image
+	imageWords map[*image][]string
+	pushes     int
+	caches     []string // the prefixes of pull-through cache rules
+}
+
+func (api *ecrAPI) operations() operations[ecrInput] {
+	return operations[ecrInput]{
+		"DescribeImages":                api.describeImages,
+		"DescribePullThroughCacheRules": api.describePullThroughCacheRules,
+	}
 }
 
 // AddPullThroughCache makes the repositories under a prefix a cache of another registry. ECR
 // finds none of their images, and tasks pull them all the same.
 func (s *Sim) AddPullThroughCache(prefix string) {
 	defer s.enter()()
-	s.registry.caches = append(s.registry.caches, prefix)
+	s.ecr.caches = append(s.ecr.caches, prefix)
 }
 
-func (s *Sim) describePullThroughCacheRules(*ecrInput) (obj, error) {
-	return obj{"pullThroughCacheRules": mapped(s.registry.caches, func(prefix string) obj {
-		return obj{"ecrRepositoryPrefix": prefix, "registryId": s.account, "upstreamRegistryUrl": "public.ecr.aws"}
+func (api *ecrAPI) describePullThroughCacheRules(*ecrInput) (obj, error) {
+	return obj{"pullThroughCacheRules": mapped(api.caches, func(prefix string) obj {
+		return obj{"ecrRepositoryPrefix": prefix, "registryId": api.sim.account, "upstreamRegistryUrl": "public.ecr.aws"}
 	})}, nil
 }
 
-func (s *Sim) describeImages(in *ecrInput) (obj, error) {
-	registryID := cmp.Or(in.RegistryID, s.account)
-	cached := slices.ContainsFunc(s.registry.caches, func(prefix string) bool { return strings.HasPrefix(in.RepositoryName, prefix+"/") })
+func (api *ecrAPI) describeImages(in *ecrInput) (obj, error) {
+	registryID := cmp.Or(in.RegistryID, api.sim.account)
+	cached := slices.ContainsFunc(api.caches, func(prefix string) bool { return strings.HasPrefix(in.RepositoryName, prefix+"/") })
 	if cached || strings.Contains(in.RepositoryName, "missing") {
 		return nil, refuse("RepositoryNotFoundException", "The repository with name '%s' does not exist in the registry with id '%s'", in.RepositoryName, registryID)
 	}
@@ -123,7 +123,7 @@ func (s *Sim) describeImages(in *ecrInput) (obj, error) {
 		if id.ImageDigest != "" {
 			ref += "@" + id.ImageDigest
 		}
-		found := s.registry.find(ref)
+		found := api.find(ref)
 		if found.behaviour == Unpullable {
 			return nil, refuse("ImageNotFoundException",
 				"The image with imageId {imageDigest:'%s', imageTag:'%s'} does not exist within the repository with name '%s' in the registry with id '%s'",
@@ -135,4 +135,24 @@ func (s *Sim) describeImages(in *ecrInput) (obj, error) {
 		})
 	}
 	return obj{"imageDetails": details}, nil
+}
+
+// tagWords gives the words of the tag under which an image was first seen.
+func (api *ecrAPI) tagWords(img *image) []string {
+	words, known := api.imageWords[img]
+	if known {
+		return words
+	}
+	for name, tagged := range api.tags {
+		if tagged == img {
+			_, tag, _ := splitImage(name)
+			words = strings.Split(tag, "-")
+		}
+	}
+	api.imageWords[img] = words
+	return words
+}
+
+func (api *ecrAPI) resolve(d *taskDefinition) []*image {
+	return mapped(d.ContainerDefinitions, func(c containerDefinition) *image { return api.find(c.Image) })
 }

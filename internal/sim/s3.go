@@ -17,10 +17,10 @@ type Object struct {
 // PutObject stores an object, and makes its bucket if need be.
 func (s *Sim) PutObject(object Object) {
 	defer s.enter()()
-	if s.objects[object.Bucket] == nil {
-		s.objects[object.Bucket] = &objectBucket{region: cmp.Or(object.Region, s.region), bodies: map[string]string{}}
+	if s.s3.buckets[object.Bucket] == nil {
+		s.s3.buckets[object.Bucket] = &objectBucket{region: cmp.Or(object.Region, s.region), bodies: map[string]string{}}
 	}
-	s.objects[object.Bucket].bodies[object.Key] = object.Body
+	s.s3.buckets[object.Bucket].bodies[object.Key] = object.Body
 }
 
 type objectBucket struct {
@@ -30,7 +30,15 @@ type objectBucket struct {
 
 type s3Input struct{ Bucket, Key string }
 
-var s3Operations = operations[s3Input]{"GetObject": (*Sim).getObject}
+// s3API is S3.
+type s3API struct {
+	sim     *Sim
+	buckets map[string]*objectBucket
+}
+
+func (api *s3API) operations() operations[s3Input] {
+	return operations[s3Input]{"GetObject": api.getObject}
+}
 
 // readS3Request reads a request that names its bucket in the path.
 func readS3Request(req *http.Request) (op, input string) {
@@ -38,12 +46,12 @@ func readS3Request(req *http.Request) (op, input string) {
 	return req.URL.Query().Get("x-id"), string(must(json.Marshal(s3Input{bucket, key})))
 }
 
-func (s *Sim) getObject(in *s3Input) (obj, error) {
-	bucket := s.objects[in.Bucket]
+func (api *s3API) getObject(in *s3Input) (obj, error) {
+	bucket := api.buckets[in.Bucket]
 	switch {
 	case bucket == nil:
 		return nil, &apiError{code: "NoSuchBucket", message: "The specified bucket does not exist", status: http.StatusNotFound}
-	case bucket.region != s.caller.Region:
+	case bucket.region != api.sim.caller.Region:
 		return obj{"region": bucket.region}, &apiError{code: "PermanentRedirect", status: http.StatusMovedPermanently,
 			message: "The bucket you are attempting to access must be addressed using the specified endpoint."}
 	}
@@ -51,13 +59,13 @@ func (s *Sim) getObject(in *s3Input) (obj, error) {
 		return obj{"body": body}, nil
 	}
 	// Only a caller that may list the bucket is told that a key is missing.
-	if err := s.authorize(on("s3:ListBucket", nil, "arn:aws:s3:::"+in.Bucket)); err != nil {
+	if err := api.sim.iam.authorize(on("s3:ListBucket", nil, "arn:aws:s3:::"+in.Bucket)); err != nil {
 		return nil, err
 	}
 	return nil, &apiError{code: "NoSuchKey", message: "The specified key does not exist.", status: http.StatusNotFound}
 }
 
-func (s *Sim) s3Needs(op string, in *s3Input) []need {
+func (api *s3API) needs(op string, in *s3Input) []need {
 	return on("s3:"+op, nil, "arn:aws:s3:::"+in.Bucket+"/"+in.Key)
 }
 

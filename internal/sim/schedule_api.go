@@ -38,9 +38,9 @@ func (s *Sim) AddSchedule(spec ScheduledSpec) *ScheduledTask {
 		"KmsKeyArn": when(spec.KMSKey != "", s.arn("kms", "key/"+spec.KMSKey)),
 	})))
 	c.remove = func() {
-		s.scheduling.schedules = slices.DeleteFunc(s.scheduling.schedules, func(other *schedule) bool { return other == c })
+		s.scheduler.schedules = slices.DeleteFunc(s.scheduler.schedules, func(other *schedule) bool { return other == c })
 	}
-	s.scheduling.schedules = append(s.scheduling.schedules, c)
+	s.scheduler.schedules = append(s.scheduler.schedules, c)
 	return &c.ScheduledTask
 }
 
@@ -53,10 +53,18 @@ type schedulerInput struct {
 
 func (in *schedulerInput) path() string { return cmp.Or(in.GroupName, "default") + "/" + in.Name }
 
-var schedulerOperations = operations[schedulerInput]{
-	"ListSchedules":  (*Sim).listSchedules,
-	"GetSchedule":    (*Sim).getSchedule,
-	"UpdateSchedule": (*Sim).updateSchedule,
+// schedulerAPI is EventBridge Scheduler.
+type schedulerAPI struct {
+	sim       *Sim
+	schedules []*schedule
+}
+
+func (api *schedulerAPI) operations() operations[schedulerInput] {
+	return operations[schedulerInput]{
+		"ListSchedules":  api.listSchedules,
+		"GetSchedule":    api.getSchedule,
+		"UpdateSchedule": api.updateSchedule,
+	}
 }
 
 // readSchedulerRequest gives the operation of a call in Scheduler's REST protocol, and its path,
@@ -77,19 +85,19 @@ func readSchedulerRequest(req *http.Request, body string) (op, input string) {
 	return cmp.Or(known[op], req.Method+" "+req.URL.Path), string(must(json.Marshal(members)))
 }
 
-func (s *Sim) schedulerNeeds(op string, in *schedulerInput) []need {
+func (api *schedulerAPI) needs(op string, in *schedulerInput) []need {
 	if in.Name == "" {
 		return on("scheduler:"+op, nil, "*")
 	}
-	needs := append(on("scheduler:"+op, nil, s.arn("scheduler", "schedule/"+in.path())), passRoleTo("scheduler", in.Target)...)
+	needs := append(on("scheduler:"+op, nil, api.sim.arn("scheduler", "schedule/"+in.path())), passRoleTo("scheduler", in.Target)...)
 	if key := in.KmsKeyArn; key != "" {
 		needs = append(needs, need{"kms:DescribeKey", key, nil}, need{"kms:GenerateDataKey", key, nil}, need{"kms:Decrypt", key, nil})
 	}
 	return needs
 }
 
-func (s *Sim) schedule(in *schedulerInput) (*schedule, error) {
-	for _, c := range s.scheduling.schedules {
+func (api *schedulerAPI) schedule(in *schedulerInput) (*schedule, error) {
+	for _, c := range api.schedules {
 		if c.group+"/"+c.name == in.path() {
 			return c, nil
 		}
@@ -104,12 +112,12 @@ func (c *schedule) summary() obj {
 	}
 }
 
-func (s *Sim) listSchedules(in *schedulerInput) (obj, error) {
+func (api *schedulerAPI) listSchedules(in *schedulerInput) (obj, error) {
 	size, err := strconv.Atoi(cmp.Or(in.MaxResults, "50"))
 	if err != nil || size < 1 || size > 100 {
 		return nil, refuse("ValidationException", "1 validation error detected: Value at 'maxResults' failed to satisfy constraint: Member must have value between 1 and 100")
 	}
-	matching := slices.DeleteFunc(slices.Clone(s.scheduling.schedules), func(c *schedule) bool {
+	matching := slices.DeleteFunc(slices.Clone(api.schedules), func(c *schedule) bool {
 		state := textOf(c.document["State"])
 		return cmp.Or(in.ScheduleGroup, c.group) != c.group || cmp.Or(in.State, state) != state || !strings.HasPrefix(c.name, in.NamePrefix)
 	})
@@ -117,8 +125,8 @@ func (s *Sim) listSchedules(in *schedulerInput) (obj, error) {
 	return obj{"Schedules": mapped(matching, (*schedule).summary), "NextToken": next}, err
 }
 
-func (s *Sim) getSchedule(in *schedulerInput) (obj, error) {
-	c, err := s.schedule(in)
+func (api *schedulerAPI) getSchedule(in *schedulerInput) (obj, error) {
+	c, err := api.schedule(in)
 	if err != nil {
 		return nil, err
 	}
@@ -128,9 +136,10 @@ func (s *Sim) getSchedule(in *schedulerInput) (obj, error) {
 }
 
 // updateSchedule resets whatever the request leaves out, and does not look at the revision.
-func (s *Sim) updateSchedule(in *schedulerInput) (obj, error) {
-	c, err := s.schedule(in)
-	if err = cmp.Or(err, s.checkSchedule(in)); err != nil {
+func (api *schedulerAPI) updateSchedule(in *schedulerInput) (obj, error) {
+	s := api.sim
+	c, err := api.schedule(in)
+	if err = cmp.Or(err, api.checkSchedule(in)); err != nil {
 		return nil, err
 	}
 	if s.caller.Fault == Conflict {
@@ -146,14 +155,14 @@ func (s *Sim) updateSchedule(in *schedulerInput) (obj, error) {
 	return obj{"ScheduleArn": c.summary()["Arn"]}, nil
 }
 
-func (s *Sim) checkSchedule(in *schedulerInput) error {
+func (api *schedulerAPI) checkSchedule(in *schedulerInput) error {
 	start, end := epoch(in.StartDate), epoch(in.EndDate)
 	switch {
 	case in.ScheduleExpression == "" || in.FlexibleTimeWindow == nil || in.Target["Arn"] == nil || in.Target["RoleArn"] == nil:
 		return refuse("ValidationException", "A schedule needs ScheduleExpression, FlexibleTimeWindow, and a Target with Arn and RoleArn.")
-	case !start.IsZero() && start.Before(s.now.Add(-5*time.Minute)):
+	case !start.IsZero() && start.Before(api.sim.now.Add(-5*time.Minute)):
 		return refuse("ValidationException", "The StartDate you specify cannot be earlier than 5 minutes ago.")
-	case !end.IsZero() && !cmp.Or(start, s.now).Before(end):
+	case !end.IsZero() && !cmp.Or(start, api.sim.now).Before(end):
 		return refuse("ValidationException", "The StartDate you specify must come before the EndDate.")
 	}
 	return nil

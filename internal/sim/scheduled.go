@@ -54,13 +54,6 @@ type ScheduledTruth struct {
 	Updates   int
 }
 
-// scheduling is the state of EventBridge and of Scheduler.
-type scheduling struct {
-	buses     []string
-	rules     []*rule
-	schedules []*schedule
-}
-
 const universalRunTask = "arn:aws:scheduler:::aws-sdk:ecs:runTask"
 
 // Truth returns what the scheduled task really does now.
@@ -71,7 +64,7 @@ func (t *ScheduledTask) Truth() ScheduledTruth {
 	truth := ScheduledTruth{Pinned: strings.Contains(lastSegment(named), ":"), StartDate: epoch(rest["StartDate"]), Updates: t.updates}
 	delete(rest, "StartDate")
 	truth.Settings = string(must(json.Marshal(rest)))
-	if d, err := t.sim.definition(named); err == nil && !d.inactive() && t.starts(d) {
+	if d, err := t.sim.definitions.find(named); err == nil && !d.inactive() && t.starts(d) {
 		truth.Runs = d.arn
 	}
 	return truth
@@ -89,9 +82,9 @@ func (t *ScheduledTask) starts(d *taskDefinition) bool {
 		return false
 	}
 	in.TaskDefinition = d.arn
-	return !slices.ContainsFunc(t.sim.ecsNeeds("RunTask", in), func(n need) bool {
+	return !slices.ContainsFunc(t.sim.ecs.needs("RunTask", in), func(n need) bool {
 		n.context["aws:requestedregion"] = t.sim.region
-		return !t.sim.roles[textOf(target["RoleArn"])].allows(n)
+		return !t.sim.iam.roles[textOf(target["RoleArn"])].allows(n)
 	})
 }
 
@@ -106,17 +99,13 @@ func targetOf(document map[string]any) map[string]any {
 // Point has another tool change the revision.
 func (t *ScheduledTask) Point(revision string) {
 	defer t.sim.enter()()
-	swapRevision(t.document, t.sim.definitionARN(revision))
+	swapRevision(t.document, t.sim.definitions.arnOf(revision))
 }
 
 // Delete removes the rule, with all its targets, or the schedule.
 func (t *ScheduledTask) Delete() {
 	defer t.sim.enter()()
 	t.remove()
-}
-
-func (s *Sim) definitionARN(revision string) string {
-	return s.arn("ecs", "task-definition/"+lastSegment(revision))
 }
 
 // swapRevision sets the revision of a target or schedule, and returns the one that it had.
@@ -139,11 +128,11 @@ func (spec ScheduledSpec) ecsTarget(s *Sim) obj {
 		overrides = `{"containerOverrides":[{"name":"` + spec.Container + `","command":["bin/job"]}]}`
 	}
 	return obj{
-		"Arn": s.arn("ecs", "cluster/"+cmp.Or(spec.Cluster, DefaultCluster)), "RoleArn": s.roleARN("shop-schedules"), "Input": overrides,
+		"Arn": s.arn("ecs", "cluster/"+cmp.Or(spec.Cluster, DefaultCluster)), "RoleArn": s.iam.roleARN("shop-schedules"), "Input": overrides,
 		"RetryPolicy":      obj{"MaximumRetryAttempts": 2, "MaximumEventAgeInSeconds": 3600},
 		"DeadLetterConfig": obj{"Arn": s.arn("sqs", "missed-jobs")},
 		"EcsParameters": obj{
-			"TaskDefinitionArn": s.definitionARN(spec.TaskDefinition), "TaskCount": 1, "LaunchType": "FARGATE",
+			"TaskDefinitionArn": s.definitions.arnOf(spec.TaskDefinition), "TaskCount": 1, "LaunchType": "FARGATE",
 			"PropagateTags":        when(spec.PropagateTags, "TASK_DEFINITION"),
 			"NetworkConfiguration": obj{"awsvpcConfiguration": obj{"Subnets": []string{"subnet-1"}, "AssignPublicIp": "ENABLED"}},
 		},

@@ -67,44 +67,45 @@ type Service struct {
 // AddCluster makes an empty cluster. AddService makes its own.
 func (s *Sim) AddCluster(name string) {
 	defer s.enter()()
-	s.addCluster(name)
+	s.ecs.addCluster(name)
 }
 
-func (s *Sim) addCluster(name string) *cluster {
-	if s.clusters[name] == nil {
-		s.clusters[name] = &cluster{name, s.arn("ecs", "cluster/"+name), map[string]*Service{}}
+func (api *ecsAPI) addCluster(name string) *cluster {
+	if api.clusters[name] == nil {
+		api.clusters[name] = &cluster{name, api.sim.arn("ecs", "cluster/"+name), map[string]*Service{}}
 	}
-	return s.clusters[name]
+	return api.clusters[name]
 }
 
 // Service returns a service that was added before.
 func (s *Sim) Service(cluster, name string) *Service {
 	defer s.enter()()
-	return must(s.service(cluster, name))
+	return must(s.ecs.service(cluster, name))
 }
 
 // AddService makes a service whose tasks already run and are healthy, whatever their image.
 func (s *Sim) AddService(spec ServiceSpec) *Service {
 	defer s.enter()()
 	if spec.TaskDefinition == "" {
-		spec.TaskDefinition = must(s.register(Definition{Family: spec.Name}.document(s))).arn
+		spec.TaskDefinition = must(s.definitions.register(Definition{Family: spec.Name}.document(s))).arn
 	}
-	v := must(s.newService(spec, must(s.definition(spec.TaskDefinition))))
+	v := must(s.ecs.newService(spec, must(s.definitions.find(spec.TaskDefinition))))
 	if spec.CodeDeploy != nil && !spec.CodeDeploy.Absent {
-		v.group = s.addGroup(v, *spec.CodeDeploy)
+		v.group = s.codeDeploy.addGroup(v, *spec.CodeDeploy)
 	}
-	v.install(must(s.definition(spec.TaskDefinition)))
+	v.install(must(s.definitions.find(spec.TaskDefinition)))
 	return v
 }
 
-func (s *Sim) newService(spec ServiceSpec, d *taskDefinition) (*Service, error) {
-	c := s.addCluster(cmp.Or(spec.Cluster, DefaultCluster))
+func (api *ecsAPI) newService(spec ServiceSpec, d *taskDefinition) (*Service, error) {
+	s := api.sim
+	c := api.addCluster(cmp.Or(spec.Cluster, DefaultCluster))
 	if old := c.services[spec.Name]; old != nil && old.status == "ACTIVE" {
 		return nil, invalid("Creation of service was not idempotent.")
 	}
 	v := &Service{
 		sim: s, spec: spec, cluster: c, name: spec.Name, arn: s.arn("ecs", "service/"+c.name+"/"+spec.Name),
-		dice: s.diceFor(c.name + "/" + spec.Name), status: "ACTIVE", controller: byECS, created: s.stamp(),
+		dice: newDice(s, c.name+"/"+spec.Name), status: "ACTIVE", controller: byECS, created: s.stamp(),
 		desired: orDefault(spec.Desired, 2), tags: tagList(spec.Tags), awsvpc: d.NetworkMode == "awsvpc", load: defaultLoad,
 	}
 	switch {
@@ -120,11 +121,11 @@ func (s *Sim) newService(spec ServiceSpec, d *taskDefinition) (*Service, error) 
 		}
 	}
 	var err error
-	if v.config, err = v.config.merged(json.RawMessage(appendJSON(nil, s.configOf(spec)))); err != nil {
+	if v.config, err = v.config.merged(json.RawMessage(appendJSON(nil, api.configOf(spec)))); err != nil {
 		return nil, err
 	}
 	c.services[spec.Name] = v
-	s.addTargetGroups(v)
+	s.elb.addTargetGroups(v)
 	return v, nil
 }
 
@@ -169,14 +170,14 @@ func (v *Service) ARN() string { return v.arn }
 // Release adds a successful release by another tool to the service's history. It is complete at once.
 func (v *Service) Release(revision string) {
 	defer v.sim.enter()()
-	v.install(must(v.sim.definition(revision)))
+	v.install(must(v.sim.definitions.find(revision)))
 }
 
 // Deploy starts a rival's deployment, even of the revision that serves, and returns its id.
 func (v *Service) Deploy(revision string) (string, error) {
 	defer v.sim.enter()()
 	v.sim.live = true
-	d, err := v.sim.definition(revision)
+	d, err := v.sim.definitions.find(revision)
 	if err != nil {
 		return "", err
 	}

@@ -99,7 +99,7 @@ func (v *Service) loadBalancers(alternate bool) []obj {
 	balancer["targetGroupArn"] = v.targetGroup(alternate)
 	if v.hasAlternate() && v.controller == byECS {
 		balancer["advancedConfiguration"] = obj{
-			"alternateTargetGroupArn": v.targetGroup(true), "roleArn": v.sim.roleARN("ecsInfrastructureRole"),
+			"alternateTargetGroupArn": v.targetGroup(true), "roleArn": v.sim.iam.roleARN("ecsInfrastructureRole"),
 			"productionListenerRule": v.listener("-rule", "production"), "testListenerRule": v.listener("-rule", "test"),
 		}
 	}
@@ -124,7 +124,7 @@ func (set *taskSet) deploymentView() obj {
 		"rolloutState": when(!v.spec.ClassicLoadBalancer, set.state), "rolloutStateReason": when(!v.spec.ClassicLoadBalancer, set.reason),
 		"serviceConnectConfiguration": v.serviceConnect(),
 		"volumeConfigurations":        set.volumeConfigurations(), "vpcLatticeConfigurations": when(v.spec.Lattice, []obj{{
-			"roleArn": v.sim.roleARN("ecsInfrastructureRole"), "targetGroupArn": v.sim.arn("vpc-lattice", "targetgroup/tg-"+v.name), "portName": "app",
+			"roleArn": v.sim.iam.roleARN("ecsInfrastructureRole"), "targetGroupArn": v.sim.arn("vpc-lattice", "targetgroup/tg-"+v.name), "portName": "app",
 		}}),
 	})
 }

@@ -49,10 +49,10 @@ func (v *Service) newServiceDeployment(target *taskSet) *serviceDeployment {
 	d := &serviceDeployment{
 		service: v, record: target.record, target: target, sources: slices.Clone(v.sets), config: v.config,
 		arn:    v.sim.arn("ecs", "service-deployment/"+v.cluster.name+"/"+v.name+"/"+v.dice.letters(21)),
-		status: "PENDING", created: target.created, ignoresAlarms: len(v.sim.ringing(v.config.Alarms.AlarmNames)) > 0,
+		status: "PENDING", created: target.created, ignoresAlarms: len(v.sim.cloudWatch.ringing(v.config.Alarms.AlarmNames)) > 0,
 	}
 	d.record.ARN = d.arn
-	v.releases, v.sim.releases[d.arn] = append(v.releases, d), d
+	v.releases, v.sim.deployments.byARN[d.arn] = append(v.releases, d), d
 	return d
 }
 
@@ -124,9 +124,9 @@ func (v *Service) accepts(d *taskDefinition) error {
 		return invalid("Unable to update task definition on services with a CODE_DEPLOY deployment controller. Use AWS CodeDeploy to trigger a new deployment.")
 	case v.controller == byExternal:
 		return invalid("Unable to update task definition on services with an EXTERNAL deployment controller.")
-	case d != v.sets[0].definition && !s.usable(d) && s.unsure.InactiveIsInvalidParameter:
+	case d != v.sets[0].definition && !s.definitions.usable(d) && s.unsure.InactiveIsInvalidParameter:
 		return invalid("TaskDefinition is inactive")
-	case d != v.sets[0].definition && !s.usable(d):
+	case d != v.sets[0].definition && !s.definitions.usable(d):
 		return clientError("TaskDefinition is inactive")
 	case len(v.sets) >= 5:
 		return clientError("5 active deployments exist, unable to create new deployment.")
@@ -163,7 +163,7 @@ func (d *serviceDeployment) rollingSteps() []step {
 		hold += s.timings.AlarmBake
 	}
 	if v.desired == 0 && s.unsure.ZeroCompletesLate {
-		hold = s.minutes(30)
+		hold = s.timings.minutes(30)
 	}
 	return append(steps, step{do: func() { d.target.held = false }, hold: hold, until: func() bool {
 		if early := d.config.EarlySuccessCriteria; early.Enable {
@@ -206,7 +206,7 @@ func (d *serviceDeployment) monitor() {
 	case broken:
 		d.trip(circuitBreaker, config.DeploymentCircuitBreaker.Rollback)
 	case d.watchesAlarms():
-		if d.ringing = v.sim.ringing(d.config.Alarms.AlarmNames); len(d.ringing) > 0 {
+		if d.ringing = v.sim.cloudWatch.ringing(d.config.Alarms.AlarmNames); len(d.ringing) > 0 {
 			d.trip(alarmMonitor, d.config.Alarms.Rollback)
 		}
 	}

@@ -9,13 +9,20 @@ import (
 
 const historyKept = 90 * 24 * time.Hour
 
+// serviceDeploymentAPI answers ECS's calls about service deployments and service revisions.
+type serviceDeploymentAPI struct {
+	sim       *Sim
+	byARN     map[string]*serviceDeployment
+	revisions map[string]*taskSet // by ARN
+}
+
 func (d *serviceDeployment) visible() bool {
 	return !d.hidden && !d.forgotten && d.service.sim.now.Sub(d.created) < historyKept
 }
 
 // readable is visible, as far as this call can tell.
-func (s *Sim) readable(d *serviceDeployment) bool {
-	return d != nil && d.visible() && s.caller.sees(d.created)
+func (api *serviceDeploymentAPI) readable(d *serviceDeployment) bool {
+	return d != nil && d.visible() && api.sim.caller.sees(d.created)
 }
 
 func (d *serviceDeployment) brief() obj {
@@ -25,24 +32,24 @@ func (d *serviceDeployment) brief() obj {
 	}
 }
 
-func (s *Sim) listServiceDeployments(in *ecsInput) (obj, error) {
+func (api *serviceDeploymentAPI) listServiceDeployments(in *ecsInput) (obj, error) {
 	clusterRef := in.Cluster
 	if clusterRef == "" && path.Dir(in.Service) != "." {
 		clusterRef = path.Dir(in.Service)
 	}
-	v, err := s.service(clusterRef, in.Service)
+	v, err := api.sim.ecs.service(clusterRef, in.Service)
 	if err != nil {
 		return nil, err
 	}
 	after, before := in.CreatedAt.After, in.CreatedAt.Before
-	if oldest := float64(s.now.Add(-historyKept).Unix()); after != 0 && after < oldest || before != 0 && before < oldest {
+	if oldest := float64(api.sim.now.Add(-historyKept).Unix()); after != 0 && after < oldest || before != 0 && before < oldest {
 		return nil, invalid("Before and After time filter must be within the last 3 months.")
 	}
 	statuses, _ := in.Status.([]any)
 	var briefs []obj
 	for _, d := range slices.Backward(v.releases) {
 		at := float64(d.created.UnixMilli()) / 1000
-		if s.readable(d) && at >= after && (before == 0 || at <= before) && (len(statuses) == 0 || slices.Contains(statuses, any(d.status))) {
+		if api.readable(d) && at >= after && (before == 0 || at <= before) && (len(statuses) == 0 || slices.Contains(statuses, any(d.status))) {
 			brief := d.brief()
 			brief["targetServiceRevisionArn"] = d.target.revisionARN
 			briefs = append(briefs, brief)
@@ -70,9 +77,9 @@ func describeOfOneService(arns []string, member, what string, view func(arn stri
 	return obj{member: found, "failures": failures}, nil
 }
 
-func (s *Sim) describeServiceDeployments(in *ecsInput) (obj, error) {
+func (api *serviceDeploymentAPI) describeServiceDeployments(in *ecsInput) (obj, error) {
 	return describeOfOneService(in.ServiceDeploymentArns, "serviceDeployments", "service deployments", func(arn string) obj {
-		if d := s.releases[arn]; s.readable(d) {
+		if d := api.byARN[arn]; api.readable(d) {
 			return d.view()
 		}
 		return nil
@@ -134,10 +141,10 @@ func (d *serviceDeployment) monitorStatus(m monitor, enabled bool) string {
 	}
 }
 
-func (s *Sim) describeServiceRevisions(in *ecsInput) (obj, error) {
+func (api *serviceDeploymentAPI) describeServiceRevisions(in *ecsInput) (obj, error) {
 	return describeOfOneService(in.ServiceRevisionArns, "serviceRevisions", "service revisions", func(arn string) obj {
-		set := s.revisions[arn]
-		if set == nil || !s.caller.sees(set.created) {
+		set := api.revisions[arn]
+		if set == nil || !api.sim.caller.sees(set.created) {
 			return nil
 		}
 		var images []obj
@@ -162,32 +169,32 @@ func (s *Sim) describeServiceRevisions(in *ecsInput) (obj, error) {
 	})
 }
 
-func (s *Sim) serviceDeployment(arn string) (*serviceDeployment, error) {
-	if d := s.releases[arn]; s.readable(d) {
+func (api *serviceDeploymentAPI) find(arn string) (*serviceDeployment, error) {
+	if d := api.byARN[arn]; api.readable(d) {
 		return d, nil
 	}
 	return nil, clientError("Service deployment: %s, not found", arn)
 }
 
-func (s *Sim) stopServiceDeployment(in *ecsInput) (obj, error) {
+func (api *serviceDeploymentAPI) stopServiceDeployment(in *ecsInput) (obj, error) {
 	if in.StopType != "ROLLBACK" {
 		return nil, refuse("UnsupportedFeatureException", "ECS StopServiceDeployment API with ABORT stopType is not supported.")
 	}
-	d, err := s.serviceDeployment(in.ServiceDeploymentArn)
+	d, err := api.find(in.ServiceDeploymentArn)
 	if err != nil {
 		return nil, err
 	}
-	return obj{"serviceDeploymentArn": d.arn}, d.requestRollback(s.caller.Actor)
+	return obj{"serviceDeploymentArn": d.arn}, d.requestRollback(api.sim.caller.Actor)
 }
 
-func (s *Sim) continueServiceDeployment(in *ecsInput) (obj, error) {
-	d, err := s.serviceDeployment(in.ServiceDeploymentArn)
+func (api *serviceDeploymentAPI) continueServiceDeployment(in *ecsInput) (obj, error) {
+	d, err := api.find(in.ServiceDeploymentArn)
 	if err != nil {
 		return nil, err
 	}
 	for _, run := range d.awaitingHooks() {
 		if run.id == in.HookID {
-			d.answer(run, in.Action, s.caller.Actor)
+			d.answer(run, in.Action, api.sim.caller.Actor)
 			return obj{"serviceDeploymentArn": d.arn}, nil
 		}
 	}

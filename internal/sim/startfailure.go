@@ -15,7 +15,7 @@ const (
 // startFailure is why the task cannot start, if it cannot.
 func (t *task) startFailure() string {
 	for i, c := range t.definition.ContainerDefinitions {
-		if reason := t.sim.secretsFailure(c); reason != "" {
+		if reason := t.sim.tasks.secretsFailure(c); reason != "" {
 			return reason
 		}
 		if reason := ec2PullFailure(t.containers[i].behaviour); reason != "" && t.placement.LaunchType == "EC2" {
@@ -54,7 +54,8 @@ func ec2PullFailure(b Behaviour) string {
 	}
 }
 
-func (s *Sim) secretsFailure(c containerDefinition) string {
+func (api *taskAPI) secretsFailure(c containerDefinition) string {
+	s := api.sim
 	var missing []string
 	for _, secret := range c.Secrets {
 		parts := strings.Split(secret.ValueFrom, ":") // a JSON key, a stage and a version follow the seven parts of a secret's ARN
@@ -62,10 +63,10 @@ func (s *Sim) secretsFailure(c containerDefinition) string {
 			return cannotRetrieve + "unable to retrieve secret from asm: service call has been retried 1 time(s): " +
 				"secrets manager: failed to retrieve secret from " + secret.ValueFrom + ": unexpected ARN format with parameters when trying to retrieve ASM secret"
 		}
-		if reason := s.secretFailure(secret.ValueFrom); reason != "" {
+		if reason := s.secretsManager.secretFailure(secret.ValueFrom); reason != "" {
 			return reason
 		}
-		switch p, _ := s.parameter(secret.ValueFrom); {
+		switch p, _ := s.ssm.parameter(secret.ValueFrom); {
 		case len(parts) > 7 && parts[2] == "secretsmanager" && strings.Contains(parts[7], "missing"):
 			return cannotRetrieve + "unable to retrieve secret from asm: service call has been retried 1 time(s): " +
 				"retrieved secret from Secrets Manager did not contain json key " + parts[7]

@@ -52,28 +52,29 @@ func tagMap(tags []tag) map[string]string {
 }
 
 // tagsOf finds the tags of a task definition, service or task.
-func (s *Sim) tagsOf(arn string) (*[]tag, error) {
+func (api *ecsAPI) tagsOf(arn string) (*[]tag, error) {
+	s := api.sim
 	resource, ours := strings.CutPrefix(arn, s.arn("ecs", ""))
 	switch path := strings.Split(resource, "/"); {
 	case !ours:
 	case path[0] == "task-definition":
-		if d, err := s.definition(arn); err == nil && (!d.inactive() || !s.unsure.InactiveHasNoTags) {
+		if d, err := s.definitions.find(arn); err == nil && (!d.inactive() || !s.unsure.InactiveHasNoTags) {
 			return &d.tags, nil
 		}
 	case path[0] == "service" && len(path) == 3:
-		if v, err := s.activeService(path[1], path[2]); err == nil {
+		if v, err := api.activeService(path[1], path[2]); err == nil {
 			return &v.tags, nil
 		}
 	case path[0] == "task":
-		if t := s.tasks[lastSegment(arn)]; t != nil {
+		if t := s.tasks.byID[lastSegment(arn)]; t != nil {
 			return &t.tags, nil
 		}
 	}
 	return nil, invalid("The specified resource does not exist or is not active.")
 }
 
-func (s *Sim) tagResource(in *ecsInput) (obj, error) {
-	tags, err := s.tagsOf(in.ResourceArn)
+func (api *ecsAPI) tagResource(in *ecsInput) (obj, error) {
+	tags, err := api.tagsOf(in.ResourceArn)
 	if err != nil {
 		return nil, err
 	}
@@ -88,8 +89,8 @@ func (s *Sim) tagResource(in *ecsInput) (obj, error) {
 	return obj{}, nil
 }
 
-func (s *Sim) untagResource(in *ecsInput) (obj, error) {
-	tags, err := s.tagsOf(in.ResourceArn)
+func (api *ecsAPI) untagResource(in *ecsInput) (obj, error) {
+	tags, err := api.tagsOf(in.ResourceArn)
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +98,8 @@ func (s *Sim) untagResource(in *ecsInput) (obj, error) {
 	return obj{}, nil
 }
 
-func (s *Sim) listTagsForResource(in *ecsInput) (obj, error) {
-	tags, err := s.tagsOf(in.ResourceArn)
+func (api *ecsAPI) listTagsForResource(in *ecsInput) (obj, error) {
+	tags, err := api.tagsOf(in.ResourceArn)
 	if err != nil {
 		return nil, err
 	}

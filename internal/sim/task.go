@@ -39,7 +39,8 @@ type container struct {
 }
 
 // newTask makes the n-th task of a deployment.
-func (s *Sim) newTask(c *cluster, d *taskDefinition, images []*image, roll dice, n int) *task {
+func (api *taskAPI) newTask(c *cluster, d *taskDefinition, images []*image, roll dice, n int) *task {
+	s := api.sim
 	t := &task{
 		sim: s, cluster: c, definition: d, id: roll.hex(), status: "PENDING", createdAt: latest(s.now, s.lastStamp),
 		address:    fmt.Sprintf("10.%d.%d.%d", roll.IntN(256), roll.IntN(256), 4+roll.IntN(250)),
@@ -47,7 +48,7 @@ func (s *Sim) newTask(c *cluster, d *taskDefinition, images []*image, roll dice,
 		startTakes: roll.about(s.timings.Start), healthTakes: roll.about(s.timings.Healthy), crashTakes: roll.about(s.timings.Crash),
 		sicknessTakes: roll.about(s.timings.Unhealthy), stopTakes: roll.about(s.timings.Stop),
 	}
-	s.tasks[t.id] = t
+	api.byID[t.id] = t
 	return t
 }
 
@@ -201,7 +202,7 @@ func (t *task) beginTargetChecks() {
 
 // sicken has the scheduler replace the task, and then stop it, once its health checks have failed for long enough.
 func (t *task) sicken(event, reason string) {
-	grace := t.sim.minutes(t.set.service.spec.GracePeriodSeconds) / 60
+	grace := t.sim.timings.minutes(t.set.service.spec.GracePeriodSeconds) / 60
 	replacing := min(t.sim.timings.Replace, t.sicknessTakes/2)
 	t.in(max(t.sicknessTakes-replacing, grace), func() {
 		t.log(t.definition.app(), 0, failedCheck)
@@ -293,7 +294,7 @@ func (t *task) stopped() {
 
 // forget drops a stopped task, as ECS does after an hour.
 func (v *Service) forget(t *task) {
-	delete(v.sim.tasks, t.id)
+	delete(v.sim.tasks.byID, t.id)
 	v.tasks = slices.DeleteFunc(v.tasks, func(other *task) bool { return other == t })
 }
 

@@ -7,10 +7,19 @@ import (
 	"strings"
 )
 
+// taskAPI answers ECS's calls about tasks.
+type taskAPI struct {
+	sim       *Sim
+	byID      map[string]*task
+	jobs      []*task
+	jobTokens map[string]jobRequest
+}
+
 func (t *task) arn() string { return t.sim.arn("ecs", "task/"+t.cluster.name+"/"+t.id) }
 
-func (s *Sim) listTasks(in *ecsInput) (obj, error) {
-	c, err := s.cluster(in.Cluster)
+func (api *taskAPI) listTasks(in *ecsInput) (obj, error) {
+	s := api.sim
+	c, err := s.ecs.cluster(in.Cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -19,13 +28,13 @@ func (s *Sim) listTasks(in *ecsInput) (obj, error) {
 	}
 	var tasks []*task
 	if in.ServiceName != "" {
-		v, err := s.service(in.Cluster, in.ServiceName)
+		v, err := s.ecs.service(in.Cluster, in.ServiceName)
 		if err != nil {
 			return nil, err
 		}
 		tasks = slices.Clone(v.tasks)
 	} else {
-		for _, t := range s.tasks {
+		for _, t := range api.byID {
 			tasks = append(tasks, t)
 		}
 	}
@@ -38,8 +47,9 @@ func (s *Sim) listTasks(in *ecsInput) (obj, error) {
 	return ecsPage(in, "taskArns", mapped(tasks, (*task).arn), 100)
 }
 
-func (s *Sim) describeTasks(in *ecsInput) (obj, error) {
-	c, err := s.cluster(in.Cluster)
+func (api *taskAPI) describeTasks(in *ecsInput) (obj, error) {
+	s := api.sim
+	c, err := s.ecs.cluster(in.Cluster)
 	switch {
 	case err != nil:
 		return nil, err
@@ -50,7 +60,7 @@ func (s *Sim) describeTasks(in *ecsInput) (obj, error) {
 	}
 	var found, failures []obj
 	for _, ref := range in.Tasks {
-		t := s.tasks[lastSegment(ref)]
+		t := api.byID[lastSegment(ref)]
 		if t == nil || t.cluster != c || !s.caller.sees(t.createdAt) {
 			failures = append(failures, missing(s.arn("ecs", "task/"+c.name+"/"+lastSegment(ref))))
 			continue
@@ -125,19 +135,19 @@ func (t *task) containerView(i int) obj {
 	}
 }
 
-func (s *Sim) stopTask(in *ecsInput) (obj, error) {
-	c, err := s.cluster(in.Cluster)
+func (api *taskAPI) stopTask(in *ecsInput) (obj, error) {
+	c, err := api.sim.ecs.cluster(in.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	t := s.tasks[lastSegment(in.Task)]
+	t := api.byID[lastSegment(in.Task)]
 	if t == nil || t.cluster != c {
 		return nil, invalid("The referenced task was not found.")
 	}
 	if !t.stopping {
 		t.stop("UserInitiated", cmp.Or(in.Reason, "Task stopped by user"))
 		if t.job != nil {
-			t.job.stoppedBy = s.caller.Actor
+			t.job.stoppedBy = api.sim.caller.Actor
 		}
 	}
 	return obj{"task": t.view()}, nil

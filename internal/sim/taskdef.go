@@ -91,19 +91,19 @@ func (d *taskDefinition) view() raw {
 // Register adds a revision and its log group, and returns its ARN.
 func (s *Sim) Register(d Definition) string {
 	defer s.enter()()
-	return must(s.register(d.document(s))).arn
+	return must(s.definitions.register(d.document(s))).arn
 }
 
 // RegisterJSON does the same with the input of RegisterTaskDefinition.
 func (s *Sim) RegisterJSON(input string) string {
 	defer s.enter()()
-	return must(s.register(input)).arn
+	return must(s.definitions.register(input)).arn
 }
 
 // Deregister makes a revision INACTIVE, as Terraform does to one that it replaces.
 func (s *Sim) Deregister(revision string) {
 	defer s.enter()()
-	s.deregister(must(s.definition(revision)))
+	s.definitions.deregister(must(s.definitions.find(revision)))
 }
 
 // ARN returns the full ARN of family:N, or of a family's newest ACTIVE revision.
@@ -112,7 +112,7 @@ func (s *Sim) ARN(revision string) string {
 	if strings.Contains(revision, ":") {
 		return s.arn("ecs", "task-definition/"+lastSegment(revision))
 	}
-	return must(s.definition(revision)).arn
+	return must(s.definitions.find(revision)).arn
 }
 
 // Revision is a registered task definition.
@@ -127,7 +127,7 @@ type Revision struct {
 // Revisions returns a family's revisions, oldest first.
 func (s *Sim) Revisions(family string) []Revision {
 	defer s.enter()()
-	return mapped(s.families[family], func(d *taskDefinition) Revision {
+	return mapped(s.definitions.families[family], func(d *taskDefinition) Revision {
 		return Revision{
 			ARN: d.arn, Active: !d.inactive(), Image: d.ContainerDefinitions[d.app()].Image,
 			JSON: string(d.view()), Tags: tagMap(d.tags),
@@ -155,19 +155,26 @@ func (d Definition) document(s *Sim) string {
 	}
 	return string(appendJSON(nil, obj{
 		"family": d.Family, "cpu": "256", "memory": "512", "networkMode": "awsvpc",
-		"requiresCompatibilities": []string{"FARGATE"}, "executionRoleArn": s.roleARN("ecsTaskExecutionRole"),
+		"requiresCompatibilities": []string{"FARGATE"}, "executionRoleArn": s.iam.roleARN("ecsTaskExecutionRole"),
 		"containerDefinitions": containers, "tags": when(len(d.Tags) > 0, tagList(d.Tags)),
 		"taskRoleArn": d.Role, "volumes": when(d.Volume != "", []obj{{"name": d.Volume, "configuredAtLaunch": true}}),
 	}))
 }
 
-func (s *Sim) register(input string) (*taskDefinition, error) {
-	d, err := s.parseDefinition(input)
+// definitionAPI answers ECS's calls about task definitions.
+type definitionAPI struct {
+	sim      *Sim
+	families map[string][]*taskDefinition
+}
+
+func (api *definitionAPI) register(input string) (*taskDefinition, error) {
+	s := api.sim
+	d, err := api.parse(input)
 	if err != nil {
 		return nil, err
 	}
-	s.families[d.Family] = append(s.families[d.Family], d)
-	number := len(s.families[d.Family])
+	api.families[d.Family] = append(api.families[d.Family], d)
+	number := len(api.families[d.Family])
 	d.arn, d.registered = s.arn("ecs", "task-definition/"+d.Family+":"+strconv.Itoa(number)), s.stamp()
 
 	compatibilities := []string{"EC2"}
@@ -176,26 +183,26 @@ func (s *Sim) register(input string) (*taskDefinition, error) {
 	}
 	maps.Copy(d.tree, map[string]any{
 		"taskDefinitionArn": d.arn, "revision": number, "compatibilities": compatibilities,
-		"registeredAt": json.RawMessage(appendJSON(nil, d.registered)), "registeredBy": s.identity().arn,
+		"registeredAt": json.RawMessage(appendJSON(nil, d.registered)), "registeredBy": s.sts.identity().arn,
 		"requiresAttributes": []map[string]string{{"name": "com.amazonaws.ecs.capability.docker-remote-api.1.18"}},
 	})
 	for _, c := range d.ContainerDefinitions {
-		s.assumeLogGroup(c.LogConfiguration.Options["awslogs-group"])
+		s.logs.assumeLogGroup(c.LogConfiguration.Options["awslogs-group"])
 	}
 	return d, nil
 }
 
-func (s *Sim) deregister(d *taskDefinition) {
+func (api *definitionAPI) deregister(d *taskDefinition) {
 	if !d.inactive() {
-		d.deregistered, d.encoded = s.now, nil
+		d.deregistered, d.encoded = api.sim.now, nil
 	}
 }
 
-// definition finds a revision by ARN, family:N or family.
-func (s *Sim) definition(revision string) (*taskDefinition, error) {
-	name := strings.TrimPrefix(revision, s.arn("ecs", "task-definition/"))
+// find finds a revision by ARN, family:N or family.
+func (api *definitionAPI) find(revision string) (*taskDefinition, error) {
+	name := strings.TrimPrefix(revision, api.sim.arn("ecs", "task-definition/"))
 	family, number, numbered := strings.Cut(name, ":")
-	revisions := s.families[family]
+	revisions := api.families[family]
 	if n, err := strconv.Atoi(number); err == nil && n >= 1 && n <= len(revisions) {
 		return revisions[n-1], nil
 	}
@@ -208,44 +215,45 @@ func (s *Sim) definition(revision string) (*taskDefinition, error) {
 }
 
 // usable reports whether a new deployment or task may use the revision.
-func (s *Sim) usable(d *taskDefinition) bool {
-	return !d.inactive() || s.unsure.InactiveUsableAtFirst && s.now.Sub(d.deregistered) < s.minutes(10)
+func (api *definitionAPI) usable(d *taskDefinition) bool {
+	s := api.sim
+	return !d.inactive() || s.unsure.InactiveUsableAtFirst && s.now.Sub(d.deregistered) < s.timings.minutes(10)
 }
 
-func (s *Sim) registerTaskDefinition(*ecsInput) (obj, error) {
-	d, err := s.register(s.caller.Input)
+func (api *definitionAPI) registerTaskDefinition(*ecsInput) (obj, error) {
+	d, err := api.register(api.sim.caller.Input)
 	if err != nil {
 		return nil, err
 	}
 	return obj{"taskDefinition": d.view(), "tags": when(len(d.tags) > 0, d.tags)}, nil
 }
 
-func (s *Sim) describeTaskDefinition(in *ecsInput) (obj, error) {
-	d, err := s.definition(in.TaskDefinition)
+func (api *definitionAPI) describeTaskDefinition(in *ecsInput) (obj, error) {
+	d, err := api.find(in.TaskDefinition)
 	if err != nil {
 		return nil, err
 	}
 	tags := []tag{}
-	if slices.Contains(in.Include, "TAGS") && (!d.inactive() || !s.unsure.InactiveHasNoTags) {
+	if slices.Contains(in.Include, "TAGS") && (!d.inactive() || !api.sim.unsure.InactiveHasNoTags) {
 		tags = append(tags, d.tags...)
 	}
 	return obj{"taskDefinition": d.view(), "tags": tags}, nil
 }
 
-func (s *Sim) deregisterTaskDefinition(in *ecsInput) (obj, error) {
-	d, err := s.definition(in.TaskDefinition)
+func (api *definitionAPI) deregisterTaskDefinition(in *ecsInput) (obj, error) {
+	d, err := api.find(in.TaskDefinition)
 	if err != nil || !strings.Contains(in.TaskDefinition, ":") {
 		return nil, clientError("The specified task definition does not exist.")
 	}
-	s.deregister(d)
+	api.deregister(d)
 	return obj{"taskDefinition": d.view()}, nil
 }
 
-func (s *Sim) deleteTaskDefinitions(in *ecsInput) (obj, error) {
+func (api *definitionAPI) deleteTaskDefinitions(in *ecsInput) (obj, error) {
 	var deleted []raw
 	var failures []obj
 	for _, revision := range in.TaskDefinitions {
-		d, err := s.definition(revision)
+		d, err := api.find(revision)
 		if err != nil || !d.inactive() {
 			failures = append(failures, obj{"arn": revision, "reason": "The specified task definition is missing or still ACTIVE."})
 			continue
@@ -256,15 +264,15 @@ func (s *Sim) deleteTaskDefinitions(in *ecsInput) (obj, error) {
 	return obj{"taskDefinitions": deleted, "failures": failures}, nil
 }
 
-func (s *Sim) listTaskDefinitions(in *ecsInput) (obj, error) {
+func (api *definitionAPI) listTaskDefinitions(in *ecsInput) (obj, error) {
 	families := []string{in.FamilyPrefix}
 	if in.FamilyPrefix == "" {
-		families = slices.Sorted(maps.Keys(s.families))
+		families = slices.Sorted(maps.Keys(api.families))
 	}
 	status, _ := in.Status.(string)
 	var arns []string
 	for _, family := range families {
-		for _, d := range s.families[family] {
+		for _, d := range api.families[family] {
 			if d.status() == cmp.Or(status, "ACTIVE") {
 				arns = append(arns, d.arn)
 			}
@@ -274,4 +282,8 @@ func (s *Sim) listTaskDefinitions(in *ecsInput) (obj, error) {
 		slices.Reverse(arns)
 	}
 	return ecsPage(in, "taskDefinitionArns", arns, 100)
+}
+
+func (api *definitionAPI) arnOf(revision string) string {
+	return api.sim.arn("ecs", "task-definition/"+lastSegment(revision))
 }

@@ -12,9 +12,9 @@ const maxDefinitionBytes = 65536
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,255}$`)
 
-// parseDefinition reads the input of RegisterTaskDefinition, fills in what AWS fills in and
+// parse reads the input of RegisterTaskDefinition, fills in what AWS fills in and
 // refuses what it refuses.
-func (s *Sim) parseDefinition(input string) (*taskDefinition, error) {
+func (api *definitionAPI) parse(input string) (*taskDefinition, error) {
 	d := &taskDefinition{}
 	var tagged struct{ Tags []tag }
 	decoder := json.NewDecoder(strings.NewReader(input))
@@ -36,7 +36,7 @@ func (s *Sim) parseDefinition(input string) (*taskDefinition, error) {
 			return nil, clientError("Actual length: '%d'. Max allowed length is '%d' bytes.", size, maxDefinitionBytes)
 		}
 	}
-	s.fillDefaults(d.tree)
+	api.fillDefaults(d.tree)
 	err := json.Unmarshal(must(json.Marshal(d.tree)), &d.definitionFields)
 	if err != nil {
 		return nil, refuse("SerializationException", "%v", err)
@@ -47,7 +47,7 @@ func (s *Sim) parseDefinition(input string) (*taskDefinition, error) {
 	return d, d.validate()
 }
 
-func (s *Sim) fillDefaults(tree map[string]any) {
+func (api *definitionAPI) fillDefaults(tree map[string]any) {
 	setDefaults(tree, map[string]any{"volumes": []any{}, "placementConstraints": []any{}})
 	for key, unit := range map[string]string{"cpu": "vcpu", "memory": "gb"} {
 		text, _ := tree[key].(string)
@@ -59,13 +59,13 @@ func (s *Sim) fillDefaults(tree map[string]any) {
 	}
 	for _, key := range []string{"taskRoleArn", "executionRoleArn"} {
 		if role, _ := tree[key].(string); role != "" {
-			tree[key] = s.fullRole(role)
+			tree[key] = api.sim.iam.fullRole(role)
 		}
 	}
 	for _, container := range members(tree["containerDefinitions"]) {
-		s.fillContainer(container, tree["networkMode"])
+		api.fillContainer(container, tree["networkMode"])
 	}
-	if s.unsure.EchoesDefaults {
+	if api.sim.unsure.EchoesDefaults {
 		setDefaults(tree, map[string]any{"enableFaultInjection": false})
 		for _, volume := range members(tree["volumes"]) {
 			if len(volume) == 1 {
@@ -75,19 +75,12 @@ func (s *Sim) fillDefaults(tree map[string]any) {
 	}
 }
 
-func (s *Sim) fullRole(role string) string {
-	if strings.HasPrefix(role, "arn:") {
-		return role
-	}
-	return s.roleARN(role)
-}
-
-func (s *Sim) fillContainer(container map[string]any, networkMode any) {
+func (api *definitionAPI) fillContainer(container map[string]any, networkMode any) {
 	setDefaults(container, map[string]any{
 		"essential": true, "cpu": 0, "environment": []any{}, "mountPoints": []any{},
 		"volumesFrom": []any{}, "portMappings": []any{}, "systemControls": []any{},
 	})
-	if s.unsure.EchoesDefaults {
+	if api.sim.unsure.EchoesDefaults {
 		setDefaults(container, map[string]any{"versionConsistency": "enabled"})
 	}
 	for _, port := range members(container["portMappings"]) {
@@ -103,7 +96,7 @@ func (s *Sim) fillContainer(container map[string]any, networkMode any) {
 		setDefaults(check, map[string]any{"interval": 30, "timeout": 5, "retries": 3})
 	}
 	env, _ := container["environment"].([]any)
-	s.random.Shuffle(len(env), func(i, j int) { env[i], env[j] = env[j], env[i] })
+	api.sim.random.Shuffle(len(env), func(i, j int) { env[i], env[j] = env[j], env[i] })
 }
 
 func setDefaults(tree, defaults map[string]any) {

@@ -58,7 +58,7 @@ func (v *Service) newSet(d *taskDefinition) *taskSet {
 	}
 	set.updated, set.alternate = set.created, len(v.sets) > 0 && v.sets[0].alternate
 	set.progress("")
-	v.sim.revisions[set.revisionARN] = set
+	v.sim.deployments.revisions[set.revisionARN] = set
 	return set
 }
 
@@ -104,7 +104,7 @@ func (set *taskSet) shownRunning() int {
 
 // resolve returns the images for a new task: the set's digests, once it has them.
 func (set *taskSet) resolve() []*image {
-	images := set.service.sim.resolve(set.definition)
+	images := set.service.sim.ecr.resolve(set.definition)
 	for i, pinned := range set.images {
 		if set.definition.ContainerDefinitions[i].VersionConsistency != "disabled" {
 			images[i] = pinned
@@ -113,13 +113,9 @@ func (set *taskSet) resolve() []*image {
 	return images
 }
 
-func (s *Sim) resolve(d *taskDefinition) []*image {
-	return mapped(d.ContainerDefinitions, func(c containerDefinition) *image { return s.registry.find(c.Image) })
-}
-
 func (set *taskSet) newTask() *task {
 	v := set.service
-	t := v.sim.newTask(v.cluster, set.definition, set.resolve(), v.dice, set.launched)
+	t := v.sim.tasks.newTask(v.cluster, set.definition, set.resolve(), v.dice, set.launched)
 	t.set, t.group, t.startedBy, t.placement = set, "service:"+v.name, set.id, set.placement
 	if set.externalID != "" && v.sim.unsure.TasksStartedByDeployment {
 		t.startedBy = set.externalID
@@ -182,7 +178,7 @@ func (set *taskSet) failedToStart(reason string) {
 	}
 	set.failedStarts++
 	set.event("was unable to place a task. Reason: %s.", strings.TrimSuffix(reason, "."))
-	set.backOff(min(s.timings.Relaunch<<min(rounds, 10), s.minutes(27)))
+	set.backOff(min(s.timings.Relaunch<<min(rounds, 10), s.timings.minutes(27)))
 }
 
 // shed stops the tasks that may go, the unhealthy ones first, and returns how many it stopped.

@@ -3,7 +3,6 @@ package sim
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -71,33 +70,17 @@ func (v *Service) SetLoad(load Load) {
 // SetErrorRate has an image's tasks answer a share of the requests with 500, from now on.
 func (s *Sim) SetErrorRate(ref string, rate float64) {
 	defer s.enter()()
-	s.registry.find(ref).errorRate = rate
-	for _, c := range s.clusters {
+	s.ecr.find(ref).errorRate = rate
+	for _, c := range s.ecs.clusters {
 		for _, v := range c.services {
 			v.noteFlow()
 		}
 	}
 }
 
-// tagWords gives the words of the tag under which an image was first seen.
-func (s *Sim) tagWords(img *image) []string {
-	words, known := s.imageWords[img]
-	if known {
-		return words
-	}
-	for name, tagged := range s.registry.tags {
-		if tagged == img {
-			_, tag, _ := splitImage(name)
-			words = strings.Split(tag, "-")
-		}
-	}
-	s.imageWords[img] = words
-	return words
-}
-
 // flowOf is what an image's tasks make of one request.
 func (v *Service) flowOf(img *image) flow {
-	has := func(word string) bool { return slices.Contains(v.sim.tagWords(img), word) }
+	has := func(word string) bool { return slices.Contains(v.sim.ecr.tagWords(img), word) }
 	hung := choose(has(HangTag), 0.5, 0) * (1 - v.load.Streams)
 	f := flow{requests: 1, answers: 1 - v.load.Streams - hung, timeouts: choose(v.load.Impatient, 0, hung)}
 	f.errors = f.answers * choose(v.load.GRPC, 0, min(v.load.ErrorRate+img.errorRate, 1))

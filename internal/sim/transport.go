@@ -26,7 +26,7 @@ func (s *Sim) Config() aws.Config { return s.ConfigFor(Client) }
 func (s *Sim) ConfigFor(actor Actor) aws.Config {
 	issue := func(context.Context) (aws.Credentials, error) {
 		defer s.enter()()
-		return aws.Credentials{AccessKeyID: s.issueKey(), SecretAccessKey: "simulated", SessionToken: "simulated"}, nil
+		return aws.Credentials{AccessKeyID: s.door.issueKey(), SecretAccessKey: "simulated", SessionToken: "simulated"}, nil
 	}
 	return aws.Config{
 		Region:       s.region,
@@ -36,13 +36,13 @@ func (s *Sim) ConfigFor(actor Actor) aws.Config {
 	}
 }
 
-func (s *Sim) issueKey() string { return issuedKeyPrefix + s.random.letters(13) }
+func (door *frontDoor) issueKey() string { return issuedKeyPrefix + door.sim.random.letters(13) }
 
 // Disconnect makes every later call by that actor fail without reaching AWS, as if its process
 // had been killed.
 func (s *Sim) Disconnect(actor Actor) {
 	defer s.enter()()
-	s.disconnected[actor] = true
+	s.door.disconnected[actor] = true
 }
 
 type connection struct {
@@ -51,7 +51,7 @@ type connection struct {
 }
 
 func (c connection) Do(req *http.Request) (*http.Response, error) {
-	answer, err := c.sim.exchange(req, c.actor)
+	answer, err := c.sim.door.exchange(req, c.actor)
 	if err != nil {
 		return nil, &url.Error{Op: "Post", URL: req.URL.String(), Err: err}
 	}
@@ -64,7 +64,7 @@ func (c connection) Do(req *http.Request) (*http.Response, error) {
 
 // ServeHTTP answers one AWS API call. It accepts any credentials.
 func (s *Sim) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	answer, err := s.exchange(req, Client)
+	answer, err := s.door.exchange(req, Client)
 	if err != nil {
 		panic(http.ErrAbortHandler) // net/http's way to drop the connection
 	}
@@ -78,16 +78,16 @@ func (s *Sim) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 var errReset = &net.OpError{Op: "read", Net: "tcp", Err: os.NewSyscallError("read", syscall.ECONNRESET)}
 
 // exchange carries a call there and back. An error means that no reply arrives.
-func (s *Sim) exchange(req *http.Request, actor Actor) (reply, error) {
+func (door *frontDoor) exchange(req *http.Request, actor Actor) (reply, error) {
 	ctx := req.Context()
-	r, err := readRequest(req, actor)
+	r, err := door.readRequest(req, actor)
 	if err != nil {
 		return reply{}, err
 	}
-	if err := sleep(ctx, s.latency/2); err != nil {
+	if err := sleep(ctx, door.latency/2); err != nil {
 		return reply{}, err
 	}
-	before, after, err := s.admit(r)
+	before, after, err := door.admit(r)
 	if err != nil {
 		return reply{}, err
 	}
@@ -97,7 +97,7 @@ func (s *Sim) exchange(req *http.Request, actor Actor) (reply, error) {
 	if err := ctx.Err(); err != nil {
 		return reply{}, err
 	}
-	answer, err := s.answer(r)
+	answer, err := door.answer(r)
 	if after != nil {
 		after(*r.Call)
 	}
@@ -110,23 +110,34 @@ func (s *Sim) exchange(req *http.Request, actor Actor) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return answer, sleep(ctx, s.latency-s.latency/2)
+	return answer, sleep(ctx, door.latency-door.latency/2)
+}
+
+// enter is Sim.enter for a caller that cannot be a function given to After.
+func (door *frontDoor) enter() (leave func()) {
+	s := door.sim
+	s.mu.Lock()
+	for s.scripted {
+		s.idle.Wait()
+	}
+	s.advance()
+	return s.mu.Unlock
 }
 
 // admit logs the call and picks its fault.
-func (s *Sim) admit(r *request) (before, after func(Call), err error) {
-	defer s.enterAsRequest()()
-	if s.disconnected[r.Actor] {
+func (door *frontDoor) admit(r *request) (before, after func(Call), err error) {
+	defer door.enter()()
+	if door.disconnected[r.Actor] {
 		return nil, nil, errReset
 	}
-	s.calls = append(s.calls, r.Call)
-	r.N, r.At = len(s.calls), s.now
-	fault := s.faultFor(r.Call)
+	door.calls = append(door.calls, r.Call)
+	r.N, r.At = len(door.calls), door.sim.now
+	fault := door.faultFor(r.Call)
 	r.Fault = fault.Kind
 	if fault.Kind == Stale {
 		r.lag = fault.Lag
 	}
-	return s.beforeCall, s.afterCall, nil
+	return door.beforeCall, door.afterCall, nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
@@ -143,14 +154,14 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 type request struct {
 	*Call
-	api       *api
+	endpoint  *endpoint
 	accessKey string
 	lag       time.Duration
 	// unreadable says why the call is in no protocol that the simulator speaks.
 	unreadable string
 }
 
-func readRequest(req *http.Request, actor Actor) (*request, error) {
+func (door *frontDoor) readRequest(req *http.Request, actor Actor) (*request, error) {
 	var body strings.Builder
 	if req.Body != nil {
 		defer req.Body.Close()
@@ -178,14 +189,14 @@ func readRequest(req *http.Request, actor Actor) (*request, error) {
 		form, _ := url.ParseQuery(r.Input) // what cannot be parsed names no API, and is refused below
 		prefix, op = form.Get("Version"), form.Get("Action")
 	}
-	r.api, r.Op = apis[prefix], op
+	r.endpoint, r.Op = door.endpoints[prefix], op
 	switch {
 	case req.Header.Get("Smithy-Protocol") != "":
 		r.unreadable = "The simulator speaks JSON, not " + req.Header.Get("Smithy-Protocol") + "."
-	case r.api == nil:
+	case r.endpoint == nil:
 		r.unreadable = "The simulator does not model this AWS service."
 	default:
-		r.Service, r.Write = r.api.name, isWrite(op)
+		r.Service, r.Write = r.endpoint.name, isWrite(op)
 	}
 	return r, nil
 }

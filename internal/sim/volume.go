@@ -26,7 +26,7 @@ func (set *taskSet) volumeConfigurations() any {
 	for _, vol := range set.definition.Volumes {
 		if vol.ConfiguredAtLaunch {
 			configs = append(configs, obj{"name": vol.Name, "managedEBSVolume": obj{
-				"roleArn": v.sim.roleARN("ecsInfrastructureRole"), "sizeInGiB": 20, "volumeType": "gp3", "encrypted": true,
+				"roleArn": v.sim.iam.roleARN("ecsInfrastructureRole"), "sizeInGiB": 20, "volumeType": "gp3", "encrypted": true,
 				"tagSpecifications": when(v.spec.PropagateTags != "", []obj{{"resourceType": "volume", "propagateTags": v.spec.PropagateTags}}),
 			}})
 		}
