@@ -62,18 +62,18 @@ func (api *cloudWatchAPI) setAlarm(a *alarm, ringing bool, reason string) {
 	for _, c := range api.sim.ecs.clusters {
 		for _, v := range c.services {
 			if v.inFlight() {
-				v.wake()
+				v.scheduler.wake()
 			}
 		}
 	}
 }
 
 // evaluateAlarms has the alarms on a service's errors follow its flow, two minutes behind.
-func (v *Service) evaluateAlarms(now stretch) {
-	s, requests := v.sim, now.groups[0].requests+now.groups[1].requests
+func (m *trafficMeter) evaluateAlarms(now stretch) {
+	s, requests := m.service.sim, now.groups[0].requests+now.groups[1].requests
 	percent := 100 * (now.groups[0].errors + now.groups[1].errors) / cmp.Or(requests, 1)
 	for _, a := range s.cloudWatch.alarms {
-		if a.ErrorsOf == v {
+		if a.ErrorsOf == m.service {
 			s.after(s.timings.minutes(2), func() {
 				s.cloudWatch.setAlarm(a, percent > 2, fmt.Sprintf("Threshold Crossed: 1 datapoint [%.1f] was greater than the threshold (2.0).", percent))
 			})

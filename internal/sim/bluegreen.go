@@ -40,7 +40,7 @@ func (d *serviceDeployment) blueGreenSteps() []step {
 	v, s, green := d.service, d.service.sim, d.target
 	// Of several active revisions, the one with the most traffic goes on serving.
 	blue := slices.MaxFunc(v.sets, func(a, b *taskSet) int {
-		return cmp.Or(cmp.Compare(v.traffic(a), v.traffic(b)), b.created.Compare(a.created))
+		return cmp.Or(cmp.Compare(v.share(a), v.share(b)), b.created.Compare(a.created))
 	})
 	if !v.weighted {
 		v.weighted = true
@@ -158,7 +158,7 @@ func (d *serviceDeployment) endHook(run *hookRun, status string, passes bool) {
 	if !passes {
 		d.trip(monitor{"lifecycle hook failed", "ECS deployment: ", "because " + run.stage + " lifecycle hook(s) failed."}, true)
 	}
-	d.service.wake()
+	d.service.scheduler.wake()
 }
 
 func (d *serviceDeployment) awaitingHooks() (runs []*hookRun) {

@@ -92,8 +92,3 @@ func (api *cloudWatchAPI) getMetricData(in *cloudWatchInput) (obj, error) {
 	}
 	return obj{"MetricDataResults": results}, nil
 }
-
-// balancer is the end of the ARN of the service's load balancer.
-func (v *Service) balancer() string {
-	return choose(v.spec.NetworkLoadBalancer, "net/", "app/") + v.cluster.name + "/50dc6c495c0c9188"
-}

@@ -84,7 +84,7 @@ func (d *codeDeployment) begin() {
 			}
 		}})
 	}
-	v.play(slices.Concat(
+	v.scheduler.play(slices.Concat(
 		[]step{{do: d.validate}},
 		d.during("BeforeInstall"),
 		d.during("Install", step{
@@ -119,12 +119,12 @@ func (d *codeDeployment) install() {
 	const cannotUpdate = "The ECS service cannot be updated due to an unexpected error: "
 	switch {
 	case lingering && s.unsure.LingeringSetBlocks:
-		d.fail("ECS_UPDATE_ERROR", "TaskSet <"+v.sets[1].id+"> is behind prod listener <"+v.listener("", "production")+">. "+
+		d.fail("ECS_UPDATE_ERROR", "TaskSet <"+v.sets[1].id+"> is behind prod listener <"+v.balancer.listener("", "production")+">. "+
 			"Verify that the TaskSet is still serving production traffic.")
 		return
-	case v.mismatched:
+	case v.balancer.mismatched:
 		d.fail("ELASTIC_LOAD_BALANCING_INVALID", "The ELB could not be updated due to the following error: Primary taskset target group must be behind listener "+
-			v.listener("", "production")+".")
+			v.balancer.listener("", "production")+".")
 		return
 	case v.status != "ACTIVE":
 		d.fail("ECS_UPDATE_ERROR", cannotUpdate+"Service was not ACTIVE.")
@@ -162,7 +162,7 @@ func (d *codeDeployment) in(wait time.Duration, change func()) {
 	d.group.service.sim.after(wait, func() {
 		if !d.ending && !d.finished() {
 			change()
-			d.group.service.reconcile()
+			d.group.service.scheduler.reconcile()
 		}
 	})
 }
@@ -212,7 +212,7 @@ func (d *codeDeployment) proceed(waitType string, by Actor) error {
 	default:
 		d.status, d.targetStatus, d.record.ContinuedBy = "InProgress", "InProgress", by
 	}
-	d.group.service.wake()
+	d.group.service.scheduler.wake()
 	return nil
 }
 
@@ -249,7 +249,7 @@ func (d *codeDeployment) requestStop(flag *bool, by Actor) error {
 		rollBack = *flag && (rollBack || !d.group.service.sim.unsure.StopFlagNeedsConfig)
 	}
 	if !d.ending {
-		d.group.service.remember()
+		d.group.service.view.remember()
 		d.end("Stopped", "MANUAL_STOP", "The deployment was stopped by a user.", rollBack && d.undoes == nil, by)
 	}
 	return nil
@@ -282,10 +282,10 @@ func (d *codeDeployment) end(status, code, message string, rollBack bool, by Act
 		conclude()
 		return
 	}
-	v.script = nil
+	v.scheduler.script = nil
 	s.after(choose(by == AWS, s.timings.Stage, s.timings.React), func() {
 		conclude()
-		v.reconcile()
+		v.scheduler.reconcile()
 	})
 }
 
@@ -310,7 +310,7 @@ func (d *codeDeployment) finish(status string) {
 	case g.queued:
 		g.queued = nil
 	case g.active:
-		g.active, g.service.script = nil, nil
+		g.active, g.service.scheduler.script = nil, nil
 		if next := g.queued; next != nil {
 			g.queued = nil
 			next.begin()
@@ -333,7 +333,7 @@ func (d *codeDeployment) startRollback() {
 		back.hidden = false
 		d.rollbackMessage = "Deployment " + d.id + " terminated. Automatic rollback is triggered with a DeploymentId " + back.id + "."
 	})
-	v.play(append(back.during("AllowTraffic", v.returnTraffic(d.blue, s.timings.Stage)...), step{do: func() {
+	v.scheduler.play(append(back.during("AllowTraffic", v.returnTraffic(d.blue, s.timings.Stage)...), step{do: func() {
 		for _, e := range back.events {
 			e.status = "Succeeded"
 		}

@@ -113,7 +113,7 @@ Resources:
         LoadBalancerInfo:
           ContainerName: %s
           ContainerPort: %d
-`, d.arn, g.service.container, g.service.port)
+`, d.arn, g.service.balancer.container, g.service.balancer.port)
 	return in
 }
 
@@ -142,7 +142,7 @@ func (g *deploymentGroup) create(in *codeDeployInput, by Actor) (*codeDeployment
 		return nil, refuse("DeploymentLimitExceededException", "The Deployment Group '%s' already has an active Deployment '%s'", g.name, g.active.id)
 	}
 	v := g.service
-	v.remember()
+	v.view.remember()
 	d := g.newDeployment(in)
 	d.definition, _ = v.sim.definitions.find(d.spec.taskDefinition) // Install fails without one
 	d.record = v.newRecord(d.id, d.definition, by)
@@ -189,9 +189,9 @@ func (g *deploymentGroup) loadBalancerView() obj {
 		return nil
 	}
 	return obj{"targetGroupPairInfoList": []obj{{
-		"targetGroups":     mapped(v.targetGroups, func(t *targetGroup) obj { return obj{"name": t.name} }),
-		"prodTrafficRoute": obj{"listenerArns": []string{v.listener("", "production")}},
-		"testTrafficRoute": when(g.TestListener, obj{"listenerArns": []string{v.listener("", "test")}}),
+		"targetGroups":     mapped(v.balancer.groups, func(t *targetGroup) obj { return obj{"name": t.name} }),
+		"prodTrafficRoute": obj{"listenerArns": []string{v.balancer.listener("", "production")}},
+		"testTrafficRoute": when(g.TestListener, obj{"listenerArns": []string{v.balancer.listener("", "test")}}),
 	}}}
 }
 

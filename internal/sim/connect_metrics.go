@@ -29,8 +29,8 @@ func (api *cloudWatchAPI) connectMetricOf(query metricQuery) func(start time.Tim
 	return func(start time.Time) float64 {
 		var total flow
 		for _, v := range services {
-			total.add(v.counted(0, start), 1)
-			total.add(v.counted(1, start), 1)
+			total.add(v.meter.counted(0, start), 1)
+			total.add(v.meter.counted(1, start), 1)
 		}
 		return figure(total) * choose(metric.MetricName == latencyMetric, 1000.0, 1)
 	}

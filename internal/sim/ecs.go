@@ -191,9 +191,9 @@ func (api *ecsAPI) describeServices(in *ecsInput) (obj, error) {
 			failures = append(failures, missing(s.arn("ecs", "service/"+c.name+"/"+lastSegment(ref))))
 			continue
 		}
-		view := v.describe()
+		view := v.view.describe()
 		if !s.caller.asOf.IsZero() {
-			view = recall(append(slices.Clip(v.past), sighting{view, s.now}), s.caller.asOf)
+			view = recall(append(slices.Clip(v.view.past), sighting{view, s.now}), s.caller.asOf)
 		}
 		if slices.Contains(in.Include, "TAGS") && len(v.tags) > 0 {
 			view = slices.Concat(appendJSON([]byte(`{"tags":`), v.tags), raw(","), view[1:])
@@ -224,8 +224,8 @@ func (api *ecsAPI) updateService(in *ecsInput) (obj, error) {
 			return nil, err
 		}
 	}
-	v.remember()
-	before := v.describe()
+	v.view.remember()
+	before := v.view.describe()
 	v.config = config
 	if in.DesiredCount != nil {
 		v.desired = *in.DesiredCount
@@ -233,10 +233,10 @@ func (api *ecsAPI) updateService(in *ecsInput) (obj, error) {
 	if err := v.deploy(definition, in.ForceNewDeployment, api.sim.caller.Actor); err != nil {
 		return nil, err
 	}
-	if v.wake(); v.spec.StaleReplies {
+	if v.scheduler.wake(); v.spec.StaleReplies {
 		return obj{"service": before}, nil
 	}
-	view := v.members()
+	view := v.view.members()
 	delete(view, "currentServiceDeployment")
 	return obj{"service": view}, nil
 }
@@ -281,7 +281,7 @@ func (api *ecsAPI) createService(in *ecsInput) (obj, error) {
 		return nil, err
 	}
 	v.start(v.newSet(definition), api.sim.caller.Actor)
-	return obj{"service": v.describe()}, nil
+	return obj{"service": v.view.describe()}, nil
 }
 
 func (api *ecsAPI) deleteService(in *ecsInput) (obj, error) {
@@ -293,5 +293,5 @@ func (api *ecsAPI) deleteService(in *ecsInput) (obj, error) {
 		return nil, invalid("The service cannot be stopped while it is scaled above 0.")
 	}
 	v.remove(api.sim.caller.Actor)
-	return obj{"service": v.describe()}, nil
+	return obj{"service": v.view.describe()}, nil
 }

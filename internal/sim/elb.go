@@ -26,16 +26,12 @@ type targetGroup struct {
 	name, arn string
 }
 
-func (v *Service) hasAlternate() bool {
-	return v.controller == byCodeDeploy || v.spec.Strategy != "" && v.spec.Strategy != Rolling
-}
-
 func (api *elbAPI) addTargetGroups(v *Service) {
-	if v.port == 0 || v.spec.ClassicLoadBalancer {
+	if v.balancer.port == 0 || v.spec.ClassicLoadBalancer {
 		return
 	}
 	names := []string{v.name}
-	if v.hasAlternate() {
+	if v.balancer.hasAlternate() {
 		names = []string{v.name + "-blue", v.name + "-green"}
 	}
 	for _, name := range names {
@@ -44,34 +40,8 @@ func (api *elbAPI) addTargetGroups(v *Service) {
 		}
 		id := sha256.Sum256([]byte(name))
 		group := &targetGroup{v, name, api.sim.arn("elasticloadbalancing", fmt.Sprintf("targetgroup/%s/%x", name, id[:8]))}
-		v.targetGroups, api.targetGroups[name], api.targetGroups[group.arn] = append(v.targetGroups, group), group, group
+		v.balancer.groups, api.targetGroups[name], api.targetGroups[group.arn] = append(v.balancer.groups, group), group, group
 	}
-}
-
-// targetGroup is the ARN of the service's target group, or of its alternate if it has one.
-func (v *Service) targetGroup(alternate bool) string {
-	if len(v.targetGroups) == 0 {
-		return ""
-	}
-	return v.targetGroups[min(count(alternate), len(v.targetGroups)-1)].arn
-}
-
-// managedResources names the target groups of Express Mode, or of a Service Gateway.
-func (v *Service) managedResources() any {
-	balancer := v.sim.arn("elasticloadbalancing", "loadbalancer/"+v.balancer())
-	switch {
-	case len(v.targetGroups) == 0:
-		return nil
-	case v.spec.Express:
-		groups := mapped(v.targetGroups, func(g *targetGroup) obj { return obj{"arn": g.arn, "status": "ACTIVE"} })
-		return obj{"ingressPaths": []obj{{"accessType": "PUBLIC", "loadBalancer": obj{"arn": balancer}, "targetGroups": groups}}}
-	}
-	shared := obj{"loadBalancerArn": balancer, "targetGroupArn": v.targetGroup(false), "alternateTargetGroupArn": when(v.hasAlternate(), v.targetGroup(true))}
-	return when(v.spec.GatewayPort != "", obj{"gatewayConnections": []obj{{"portName": v.spec.GatewayPort, "resources": obj{"hostSharedAlb": []obj{shared}}}}})
-}
-
-func (v *Service) listener(kind, name string) string {
-	return v.sim.arn("elasticloadbalancing", "listener"+kind+"/app/"+v.cluster.name+"/50dc6c495c0c9188/"+v.name+"-"+name)
 }
 
 var errNoTargetGroup = refuse("TargetGroupNotFound", "One or more target groups not found")
@@ -103,12 +73,12 @@ func (api *elbAPI) describeTargetGroups(in *url.Values) (obj, error) {
 		var balancers []string
 		for _, set := range v.sets {
 			if v.controller == byECS || set.attached && set.targetGroup() == group.arn {
-				balancers = []string{api.sim.arn("elasticloadbalancing", "loadbalancer/"+v.balancer())}
+				balancers = []string{api.sim.arn("elasticloadbalancing", "loadbalancer/"+v.balancer.id())}
 			}
 		}
 		groups = append(groups, obj{
-			"TargetGroupArn": group.arn, "TargetGroupName": group.name, "Protocol": choose(v.spec.NetworkLoadBalancer, "TCP", "HTTP"), "Port": v.port,
-			"ProtocolVersion": when(!v.spec.NetworkLoadBalancer, choose(v.load.GRPC, "GRPC", "HTTP1")),
+			"TargetGroupArn": group.arn, "TargetGroupName": group.name, "Protocol": choose(v.spec.NetworkLoadBalancer, "TCP", "HTTP"), "Port": v.balancer.port,
+			"ProtocolVersion": when(!v.spec.NetworkLoadBalancer, choose(v.meter.load.GRPC, "GRPC", "HTTP1")),
 			"TargetType":      choose(v.awsvpc, "ip", "instance"), "LoadBalancerArns": balancers,
 			"HealthCheckEnabled": true, "HealthCheckPath": "/health", "HealthCheckIntervalSeconds": 30, "HealthCheckTimeoutSeconds": 5,
 			"HealthyThresholdCount": 5, "UnhealthyThresholdCount": 2, "Matcher": obj{"HttpCode": "200"},
@@ -147,7 +117,7 @@ func (t *task) targetView() obj {
 	}
 	v := t.set.service
 	return obj{
-		"Target":       obj{"Id": choose(v.awsvpc, t.address, "i-"+t.id[:17]), "Port": v.port},
+		"Target":       obj{"Id": choose(v.awsvpc, t.address, "i-"+t.id[:17]), "Port": v.balancer.port},
 		"TargetHealth": obj{"State": state, "Reason": reason, "Description": description},
 	}
 }

@@ -30,8 +30,3 @@ func (d *taskDefinition) namesPort(name string) error {
 	}
 	return invalid("portName(%s) does not refer to any named PortMapping in the container definitions.", name)
 }
-
-func (v *Service) serviceConnect() any {
-	port := v.spec.ServiceConnectPort
-	return when(port != "", obj{"enabled": true, "namespace": v.cluster.name, "services": []obj{{"portName": port}}})
-}

@@ -19,7 +19,7 @@ func (api *cloudWatchAPI) metricOf(query metricQuery) func(start time.Time) floa
 	case metric.Namespace != "AWS/ApplicationELB" || !strings.HasPrefix(balancer, "app/"):
 	case len(dimensions) == 1 && (metric.MetricName == "HTTPCode_ELB_5XX_Count" || metric.MetricName == "HTTPCode_ELB_504_Count"):
 		return api.timeoutsOf(balancer)
-	case len(dimensions) == 2 && group != nil && balancer == group.service.balancer():
+	case len(dimensions) == 2 && group != nil && balancer == group.service.balancer.id():
 		if figure := groupMetrics[metric.MetricName]; figure != nil {
 			return func(start time.Time) float64 { return figure(group.counted(start)) }
 		}
@@ -40,7 +40,7 @@ var groupMetrics = map[string]func(flow) float64{
 func (api *cloudWatchAPI) timeoutsOf(balancer string) func(start time.Time) float64 {
 	var groups []*targetGroup
 	for ref, group := range api.sim.elb.targetGroups {
-		if ref == group.arn && group.service.balancer() == balancer {
+		if ref == group.arn && group.service.balancer.id() == balancer {
 			groups = append(groups, group)
 		}
 	}

@@ -36,11 +36,11 @@ func mark(milestone *time.Time, now time.Time, reached bool) {
 // changed drops the service's cached description and brings its truth up to date.
 func (v *Service) changed() {
 	now := v.sim.now
-	if v.view != nil && v.sim.remembersReplies {
-		v.past = sighted(v.past, v.view, now)
+	if v.view.cached != nil && v.sim.remembersReplies {
+		v.view.past = sighted(v.view.past, v.view.cached, now)
 	}
-	v.view = nil
-	v.noteFlow()
+	v.view.cached = nil
+	v.meter.noteFlow()
 
 	serving, whole := v.serving()
 	if last := len(v.timeline) - 1; last < 0 || v.timeline[last].Serving != serving || v.timeline[last].Whole != whole {
@@ -50,7 +50,7 @@ func (v *Service) changed() {
 		var share float64
 		var n tally
 		if r.set != nil {
-			share, n = v.traffic(r.set), r.set.tally
+			share, n = v.share(r.set), r.set.tally
 		}
 		relaunches := v.weighted && r.set != nil && r.set.wanted
 		mark(&r.FirstTrafficAt, now, share > 0)
@@ -59,8 +59,8 @@ func (v *Service) changed() {
 	}
 }
 
-// traffic is a set's share of production traffic.
-func (v *Service) traffic(set *taskSet) float64 {
+// share is a set's share of production traffic.
+func (v *Service) share(set *taskSet) float64 {
 	if v.weighted {
 		return set.weight
 	}
@@ -77,7 +77,7 @@ func (v *Service) traffic(set *taskSet) float64 {
 func (v *Service) serving() (arn string, whole bool) {
 	ready := 0
 	for _, set := range v.sets {
-		if v.traffic(set) == 0 {
+		if v.share(set) == 0 {
 			continue
 		}
 		if arn != "" && arn != set.definition.arn {
@@ -95,14 +95,14 @@ func (v *Service) inFlight() bool {
 	if v.group != nil {
 		return v.group.active != nil
 	}
-	return v.release() != nil && !v.release().finished()
+	return v.latestDeployment() != nil && !v.latestDeployment().finished()
 }
 
 func (v *Service) paused() bool {
 	if v.group != nil {
 		return v.group.active != nil && v.group.active.status == "Ready"
 	}
-	return v.inFlight() && len(v.release().awaitingHooks()) > 0
+	return v.inFlight() && len(v.latestDeployment().awaitingHooks()) > 0
 }
 
 // Truth returns what the service really does now.
@@ -130,7 +130,7 @@ func (v *Service) Truth() Truth {
 			})
 		}
 		r := &truth.Revisions[i]
-		r.Traffic += v.traffic(set)
+		r.Traffic += v.share(set)
 		r.Pending, r.Running, r.Healthy = r.Pending+set.pending, r.Running+set.running, r.Healthy+set.ready
 		r.Stopping += len(set.tasks) - set.active()
 		for _, t := range set.tasks {

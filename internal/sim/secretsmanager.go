@@ -33,7 +33,7 @@ func (s *Sim) DeleteManagedSecret(name string) {
 	secret.deleted = secret.changed
 }
 
-// find finds a secret by its name, its ARN, or its ARN less the six random characters.
+// find returns a secret by its name, its ARN, or its ARN less the six random characters.
 func (api *secretsManagerAPI) find(id string) *managedSecret {
 	name, isARN := strings.CutPrefix(id, api.sim.arn("secretsmanager", "secret:"))
 	const suffix = len("-AbCdEf")

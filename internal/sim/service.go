@@ -35,31 +35,24 @@ type Service struct {
 	desired    int
 	tags       []tag
 	config     deploymentConfig
-	// container and port are what the load balancer targets.
-	container    string
-	port         int
-	awsvpc       bool
-	targetGroups []*targetGroup
-	load         Load
-	flows        []stretch
+	awsvpc     bool
+
+	scheduler *serviceScheduler
+	balancer  *loadBalancer
+	meter     *trafficMeter
+	view      *serviceView
 
 	// sets are its ECS deployments or task sets. The first is PRIMARY.
 	sets []*taskSet
 	// lastGood is the last set that completed: where ECS's own rollback goes.
 	lastGood *taskSet
 	// weighted says that traffic follows the sets' weights, and not the healthy tasks.
-	weighted bool
-	tasks    []*task
-	releases []*serviceDeployment
-	group    *deploymentGroup
-	script   *script
-	woken    bool
-	// mismatched says that someone pointed the listener away from the PRIMARY set.
-	mismatched bool
+	weighted    bool
+	tasks       []*task
+	deployments []*serviceDeployment
+	group       *deploymentGroup
 
 	events   []raw // newest first
-	view     raw
-	past     []sighting
 	records  []*record
 	timeline []Moment
 }
@@ -106,8 +99,10 @@ func (api *ecsAPI) newService(spec ServiceSpec, d *taskDefinition) (*Service, er
 	v := &Service{
 		sim: s, spec: spec, cluster: c, name: spec.Name, arn: s.arn("ecs", "service/"+c.name+"/"+spec.Name),
 		dice: newDice(s, c.name+"/"+spec.Name), status: "ACTIVE", controller: byECS, created: s.stamp(),
-		desired: orDefault(spec.Desired, 2), tags: tagList(spec.Tags), awsvpc: d.NetworkMode == "awsvpc", load: defaultLoad,
+		desired: orDefault(spec.Desired, 2), tags: tagList(spec.Tags), awsvpc: d.NetworkMode == "awsvpc",
 	}
+	v.scheduler, v.balancer, v.view = &serviceScheduler{service: v}, &loadBalancer{service: v}, &serviceView{service: v}
+	v.meter = &trafficMeter{service: v, load: defaultLoad}
 	switch {
 	case spec.CodeDeploy != nil:
 		v.controller, v.weighted = byCodeDeploy, true
@@ -116,8 +111,8 @@ func (api *ecsAPI) newService(spec ServiceSpec, d *taskDefinition) (*Service, er
 	}
 	for _, container := range d.ContainerDefinitions {
 		wanted := spec.Container == "" || spec.Container == container.Name
-		if wanted && !spec.NoLoadBalancer && v.container == "" && len(container.PortMappings) > 0 {
-			v.container, v.port = container.Name, container.PortMappings[0].ContainerPort
+		if wanted && !spec.NoLoadBalancer && v.balancer.container == "" && len(container.PortMappings) > 0 {
+			v.balancer.container, v.balancer.port = container.Name, container.PortMappings[0].ContainerPort
 		}
 	}
 	var err error
@@ -205,7 +200,7 @@ func (v *Service) Stop(rollBack bool) error {
 	case v.group != nil:
 		return v.group.active.requestStop(&rollBack, Rival)
 	default:
-		return v.release().requestRollback(Rival)
+		return v.latestDeployment().requestRollback(Rival)
 	}
 }
 
@@ -218,8 +213,8 @@ func (v *Service) Continue() error {
 	case v.group != nil:
 		return v.group.active.proceed("READY_WAIT", Rival)
 	}
-	for _, hook := range v.release().awaitingHooks() {
-		v.release().answer(hook, "CONTINUE", Rival)
+	for _, hook := range v.latestDeployment().awaitingHooks() {
+		v.latestDeployment().answer(hook, "CONTINUE", Rival)
 	}
 	return nil
 }
@@ -228,7 +223,7 @@ func (v *Service) Continue() error {
 func (v *Service) Scale(desired int) {
 	defer v.sim.enter()()
 	v.desired = desired
-	v.wake()
+	v.scheduler.wake()
 }
 
 // InterruptSpot takes back up to n tasks, those of the newest deployment first.
@@ -255,7 +250,7 @@ func (v *Service) Protect(d time.Duration) {
 	for _, t := range v.newestTasks(len(v.tasks)) {
 		t.protectedUntil = v.sim.now.Add(d)
 	}
-	v.sim.after(d, v.wake)
+	v.sim.after(d, v.scheduler.wake)
 }
 
 func (v *Service) newestTasks(n int) (tasks []*task) {
@@ -270,13 +265,13 @@ func (v *Service) newestTasks(n int) (tasks []*task) {
 // MismatchListener points the listener away from the PRIMARY task set, or back at it.
 func (v *Service) MismatchListener(mismatched bool) {
 	defer v.sim.enter()()
-	v.mismatched = mismatched
+	v.balancer.mismatched = mismatched
 }
 
 // ForgetHistory drops the finished service deployments, or CodeDeploy's, as 90 days would.
 func (v *Service) ForgetHistory() {
 	defer v.sim.enter()()
-	for _, d := range v.releases {
+	for _, d := range v.deployments {
 		d.forgotten = d.finished()
 	}
 	if v.group != nil {
@@ -292,12 +287,12 @@ func (v *Service) Delete() {
 }
 
 func (v *Service) remove(by Actor) {
-	if d := v.release(); d != nil && !d.finished() {
+	if d := v.latestDeployment(); d != nil && !d.finished() {
 		d.record.stop(v.sim.now, by)
 		d.finish("STOPPED", "Service deployment stopped because the service was deleted.", Failed)
 	}
 	v.status, v.desired = "DRAINING", 0
-	v.wake()
+	v.scheduler.wake()
 }
 
 func (v *Service) event(format string, args ...any) {

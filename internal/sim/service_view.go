@@ -38,21 +38,29 @@ func (v *Service) rebalances() bool {
 	return !v.spec.Daemon && !v.spec.ClassicLoadBalancer && orDefault(v.spec.MaximumPercent, 200) > 100
 }
 
+// serviceView is what DescribeServices shows of a service, now and to stale reads.
+type serviceView struct {
+	service *Service
+	cached  raw
+	past    []sighting
+}
+
 // remember keeps the state before a write, for stale reads.
-func (v *Service) remember() {
-	if v.view = v.describe(); !v.sim.remembersReplies {
-		v.past = []sighting{{v.view, v.sim.now}}
+func (sv *serviceView) remember() {
+	if sv.cached = sv.describe(); !sv.service.sim.remembersReplies {
+		sv.past = []sighting{{sv.cached, sv.service.sim.now}}
 	}
 }
 
-func (v *Service) describe() raw {
-	if v.view == nil {
-		v.view = slices.Clip(appendJSON(make([]byte, 0, 2048+256*len(v.events)), v.members()))
+func (sv *serviceView) describe() raw {
+	if sv.cached == nil {
+		sv.cached = slices.Clip(appendJSON(make([]byte, 0, 2048+256*len(sv.service.events)), sv.members()))
 	}
-	return v.view
+	return sv.cached
 }
 
-func (v *Service) members() obj {
+func (sv *serviceView) members() obj {
+	v := sv.service
 	var running, pending int
 	var deployments, taskSets, revisions []obj
 	for _, set := range v.sets {
@@ -69,15 +77,20 @@ func (v *Service) members() obj {
 		"taskDefinition": when(!v.spec.Express, v.sets[0].definition.arn), "desiredCount": v.desired, "runningCount": running, "pendingCount": pending,
 		"deploymentConfiguration": v.config.encoded, "deployments": deployments, "taskSets": when(taskSets != nil, taskSets),
 		"deploymentController": obj{"type": v.controller}, "resourceManagementType": choose(v.spec.Express, "ECS", "CUSTOMER"),
-		"loadBalancers": v.loadBalancers(v.controller != byECS && v.sets[0].alternate), "events": v.events,
+		"loadBalancers": v.balancer.views(v.controller != byECS && v.sets[0].alternate), "events": v.events,
 		"schedulingStrategy": choose(v.spec.Daemon, "DAEMON", "REPLICA"), "healthCheckGracePeriodSeconds": v.spec.GracePeriodSeconds,
 		"availabilityZoneRebalancing": choose(v.rebalances(), "ENABLED", "DISABLED"), "propagateTags": cmp.Or(v.spec.PropagateTags, "NONE"),
 		"enableECSManagedTags": false, "enableExecuteCommand": false, "currentServiceRevisions": when(revisions != nil, revisions),
 	})
-	if d := v.release(); d != nil && d.visible() && !d.finished() {
+	if d := v.latestDeployment(); d != nil && d.visible() && !d.finished() {
 		view["currentServiceDeployment"] = d.arn
 	}
 	return view
+}
+
+func (sv *serviceView) serviceConnect() any {
+	port := sv.service.spec.ServiceConnectPort
+	return when(port != "", obj{"enabled": true, "namespace": sv.service.cluster.name, "services": []obj{{"portName": port}}})
 }
 
 func choose[T any](condition bool, yes, no T) T {
@@ -85,25 +98,6 @@ func choose[T any](condition bool, yes, no T) T {
 		return yes
 	}
 	return no
-}
-
-func (v *Service) loadBalancers(alternate bool) []obj {
-	if v.port == 0 || v.spec.UnlistedGroups {
-		return nil
-	}
-	balancer := obj{"containerName": v.container, "containerPort": v.port}
-	if v.spec.ClassicLoadBalancer {
-		balancer["loadBalancerName"] = v.name
-		return []obj{balancer}
-	}
-	balancer["targetGroupArn"] = v.targetGroup(alternate)
-	if v.hasAlternate() && v.controller == byECS {
-		balancer["advancedConfiguration"] = obj{
-			"alternateTargetGroupArn": v.targetGroup(true), "roleArn": v.sim.iam.roleARN("ecsInfrastructureRole"),
-			"productionListenerRule": v.listener("-rule", "production"), "testListenerRule": v.listener("-rule", "test"),
-		}
-	}
-	return []obj{balancer}
 }
 
 func (set *taskSet) deploymentView() obj {
@@ -122,7 +116,7 @@ func (set *taskSet) deploymentView() obj {
 		"id": set.id, "status": status, "taskDefinition": set.definition.arn, "createdAt": set.created, "updatedAt": set.updated,
 		"desiredCount": desired, "pendingCount": set.pending, "runningCount": set.shownRunning(), "failedTasks": set.failedTasks,
 		"rolloutState": when(!v.spec.ClassicLoadBalancer, set.state), "rolloutStateReason": when(!v.spec.ClassicLoadBalancer, set.reason),
-		"serviceConnectConfiguration": v.serviceConnect(),
+		"serviceConnectConfiguration": v.view.serviceConnect(),
 		"volumeConfigurations":        set.volumeConfigurations(), "vpcLatticeConfigurations": when(v.spec.Lattice, []obj{{
 			"roleArn": v.sim.iam.roleARN("ecsInfrastructureRole"), "targetGroupArn": v.sim.arn("vpc-lattice", "targetgroup/tg-"+v.name), "portName": "app",
 		}}),
@@ -146,7 +140,7 @@ func (set *taskSet) taskSetView() obj {
 		"computedDesiredCount": desired, "pendingCount": set.pending, "runningCount": set.shownRunning(),
 		"stabilityStatus": choose(set.isSteady(), "STEADY_STATE", "STABILIZING"), "stabilityStatusAt": set.updated,
 		"scale":     obj{"value": 100 * count(set.wanted), "unit": "PERCENT"},
-		"createdAt": set.created, "updatedAt": set.updated, "loadBalancers": v.loadBalancers(set.alternate),
+		"createdAt": set.created, "updatedAt": set.updated, "loadBalancers": v.balancer.views(set.alternate),
 	})
 }
 

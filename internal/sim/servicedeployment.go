@@ -37,12 +37,12 @@ var (
 	userRequest    = monitor{"stopped by user", "ECS deployment: ", "by user."}
 )
 
-// release is the service's newest service deployment, or nil.
-func (v *Service) release() *serviceDeployment {
-	if len(v.releases) == 0 {
+// latestDeployment is the service's newest service deployment, or nil.
+func (v *Service) latestDeployment() *serviceDeployment {
+	if len(v.deployments) == 0 {
 		return nil
 	}
-	return v.releases[len(v.releases)-1]
+	return v.deployments[len(v.deployments)-1]
 }
 
 func (v *Service) newServiceDeployment(target *taskSet) *serviceDeployment {
@@ -52,7 +52,7 @@ func (v *Service) newServiceDeployment(target *taskSet) *serviceDeployment {
 		status: "PENDING", created: target.created, ignoresAlarms: len(v.sim.cloudWatch.ringing(v.config.Alarms.AlarmNames)) > 0,
 	}
 	d.record.ARN = d.arn
-	v.releases, v.sim.deployments.byARN[d.arn] = append(v.releases, d), d
+	v.deployments, v.sim.deployments.byARN[d.arn] = append(v.deployments, d), d
 	return d
 }
 
@@ -70,13 +70,13 @@ func (v *Service) deploy(definition *taskDefinition, force bool, by Actor) error
 	if err := v.accepts(definition); err != nil {
 		return err
 	}
-	v.remember()
-	if old := v.release(); !old.finished() {
+	v.view.remember()
+	if old := v.latestDeployment(); !old.finished() {
 		old.record.stop(v.sim.now, by)
 		old.finish("STOPPED", "Service deployment stopped because a newer deployment replaced it.", Superseded)
 	}
 	set := v.newSet(definition)
-	for _, past := range v.releases {
+	for _, past := range v.deployments {
 		if v.sim.unsure.RedeployKeepsDigests && !force && past.target.definition == definition {
 			set.images = past.target.images
 		}
@@ -109,7 +109,7 @@ func (v *Service) start(set *taskSet, by Actor) {
 		steps = append(steps, d.blueGreenSteps()...)
 	}
 	v.promote(set)
-	v.play(append(steps, step{do: func() {
+	v.scheduler.play(append(steps, step{do: func() {
 		v.settleOn(set)
 		mark(&d.record.DoneAt, v.sim.now, true)
 		d.finish("SUCCESSFUL", "", Succeeded)
@@ -131,7 +131,7 @@ func (v *Service) accepts(d *taskDefinition) error {
 	case len(v.sets) >= 5:
 		return clientError("5 active deployments exist, unable to create new deployment.")
 	default:
-		return cmp.Or(d.fits(v.placement()), d.namesPort(v.spec.ServiceConnectPort), d.exposes(v.container, v.port))
+		return cmp.Or(d.fits(v.placement()), d.namesPort(v.spec.ServiceConnectPort), d.exposes(v.balancer.container, v.balancer.port))
 	}
 }
 
@@ -187,8 +187,8 @@ func (d *serviceDeployment) finish(status, reason string, state State) {
 	now := latest(d.service.sim.now, d.created)
 	d.status, d.reason, d.stage, d.finishedAt = status, reason, "", now
 	d.record.State, d.record.FinishedAt = state, d.service.sim.now
-	d.service.script = nil
-	d.service.wake()
+	d.service.scheduler.script = nil
+	d.service.scheduler.wake()
 }
 
 func (d *serviceDeployment) watchesAlarms() bool { return d.config.Alarms.Enable && !d.ignoresAlarms }
@@ -196,7 +196,7 @@ func (d *serviceDeployment) watchesAlarms() bool { return d.config.Alarms.Enable
 // monitor is the circuit breaker and the alarms.
 func (d *serviceDeployment) monitor() {
 	v := d.service
-	config := v.rolloutConfig()
+	config := v.scheduler.rolloutConfig()
 	broken := config.DeploymentCircuitBreaker.Enable && v.sets[0].failedTasks >= config.breakerThreshold(v.desired)
 	switch {
 	case d.status == "ROLLBACK_IN_PROGRESS" && broken:
@@ -226,7 +226,7 @@ func (d *serviceDeployment) trip(cause monitor, rollBack bool) {
 	if !rollBack {
 		d.status = "STOP_REQUESTED"
 	}
-	v.play(step{wait: v.sim.timings.React}, step{do: func() {
+	v.scheduler.play(step{wait: v.sim.timings.React}, step{do: func() {
 		if rollBack || d.status == "ROLLBACK_REQUESTED" {
 			d.rollBack(cause)
 		} else {
@@ -246,7 +246,7 @@ func (d *serviceDeployment) requestRollback(by Actor) error {
 	case d.status != "PENDING" && d.status != "IN_PROGRESS":
 		return nil
 	}
-	v.remember()
+	v.view.remember()
 	d.status = "ROLLBACK_REQUESTED"
 	d.record.stop(s.now, by)
 	v.changed()
@@ -256,7 +256,7 @@ func (d *serviceDeployment) requestRollback(by Actor) error {
 				d.target.fail(userRequest)
 			}
 			d.rollBack(userRequest)
-			v.reconcile()
+			v.scheduler.reconcile()
 		}
 	})
 	return nil
@@ -286,7 +286,7 @@ func (d *serviceDeployment) rollBack(cause monitor) {
 	if v.weighted {
 		steps = v.returnTraffic(back, s.timings.Shift)
 	}
-	v.play(append(steps,
+	v.scheduler.play(append(steps,
 		step{until: func() bool { return v.steadyOn(back) }, hold: s.timings.Complete},
 		step{do: func() {
 			v.settleOn(back)

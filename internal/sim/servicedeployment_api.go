@@ -47,7 +47,7 @@ func (api *serviceDeploymentAPI) listServiceDeployments(in *ecsInput) (obj, erro
 	}
 	statuses, _ := in.Status.([]any)
 	var briefs []obj
-	for _, d := range slices.Backward(v.releases) {
+	for _, d := range slices.Backward(v.deployments) {
 		at := float64(d.created.UnixMilli()) / 1000
 		if api.readable(d) && at >= after && (before == 0 || at <= before) && (len(statuses) == 0 || slices.Contains(statuses, any(d.status))) {
 			brief := d.brief()
@@ -158,12 +158,12 @@ func (api *serviceDeploymentAPI) describeServiceRevisions(in *ecsInput) (obj, er
 		v := set.service
 		return set.placement.addTo(obj{
 			"serviceRevisionArn": arn, "serviceArn": v.arn, "clusterArn": v.cluster.arn, "taskDefinition": set.definition.arn,
-			"containerImages": images, "createdAt": set.created, "loadBalancers": v.loadBalancers(false), "guardDutyEnabled": false,
-			"serviceConnectConfiguration": v.serviceConnect(), "gatewayConnectors": when(v.spec.GatewayPort != "", []obj{{"portName": v.spec.GatewayPort}}),
+			"containerImages": images, "createdAt": set.created, "loadBalancers": v.balancer.views(false), "guardDutyEnabled": false,
+			"serviceConnectConfiguration": v.view.serviceConnect(), "gatewayConnectors": when(v.spec.GatewayPort != "", []obj{{"portName": v.spec.GatewayPort}}),
 			"overrides":           when(v.spec.Architecture != "", obj{"runtimePlatform": obj{"cpuArchitecture": v.spec.Architecture}}),
-			"ecsManagedResources": v.managedResources(),
-			"resolvedConfiguration": when(v.hasAlternate() && v.port > 0 && !v.spec.UnresolvedGroups, obj{"loadBalancers": []obj{{
-				"targetGroupArn": set.targetGroup(), "productionListenerRule": v.listener("-rule", "production"),
+			"ecsManagedResources": v.balancer.managedResources(),
+			"resolvedConfiguration": when(v.balancer.hasAlternate() && v.balancer.port > 0 && !v.spec.UnresolvedGroups, obj{"loadBalancers": []obj{{
+				"targetGroupArn": set.targetGroup(), "productionListenerRule": v.balancer.listener("-rule", "production"),
 			}}}),
 		})
 	})

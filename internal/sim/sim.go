@@ -17,9 +17,9 @@ type Sim struct {
 	unsure          Unsure
 
 	mu sync.Mutex
-	// scripted is true while a function given to After runs; requests wait on idle for its end.
-	scripted bool
-	idle     *sync.Cond
+	// inAfter is true while a function given to After runs; requests wait on idle for its end.
+	inAfter bool
+	idle    *sync.Cond
 	clock
 	random dice
 
@@ -88,11 +88,11 @@ func New(opts Options) *Sim {
 func (s *Sim) After(d time.Duration, f func()) {
 	defer s.enter()()
 	s.after(d, func() {
-		s.live, s.scripted = true, true
+		s.live, s.inAfter = true, true
 		s.mu.Unlock()
 		f()
 		s.mu.Lock()
-		s.scripted = false
+		s.inAfter = false
 		s.idle.Broadcast()
 	})
 }
@@ -106,7 +106,7 @@ func (s *Sim) Skip(d time.Duration) {
 // enter locks the simulator and brings it up to date. It returns the unlock.
 func (s *Sim) enter() (leave func()) {
 	s.mu.Lock()
-	if !s.scripted {
+	if !s.inAfter {
 		s.advance()
 	}
 	return s.mu.Unlock

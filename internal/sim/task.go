@@ -79,7 +79,7 @@ func (t *task) does(behaviours ...Behaviour) bool {
 	return false
 }
 
-func (t *task) balanced() bool { return t.set != nil && t.set.service.port > 0 }
+func (t *task) balanced() bool { return t.set != nil && t.set.service.balancer.port > 0 }
 func (t *task) healthy() bool  { return t.ready && (t.checked || !t.balanced()) }
 
 // in schedules a change that a stop cancels.
@@ -102,7 +102,7 @@ func (t *task) changed() {
 	}
 	t.settled = t.settled || t.status == "RUNNING" && passed
 	t.set.recount()
-	t.set.service.wake()
+	t.set.service.scheduler.wake()
 }
 
 func (t *task) launch() {
@@ -176,7 +176,7 @@ func (t *task) installing() bool {
 func (t *task) becomeReady() {
 	t.ready = true
 	t.log(t.definition.app(), 0, "listening on :8080")
-	if reset := t.set.service.rolloutConfig().DeploymentCircuitBreaker.ResetOnHealthyTask; (reset == nil || *reset) && t.set.state != "FAILED" {
+	if reset := t.set.service.scheduler.rolloutConfig().DeploymentCircuitBreaker.ResetOnHealthyTask; (reset == nil || *reset) && t.set.state != "FAILED" {
 		t.set.failedTasks = 0
 	}
 	t.set.failedStarts = 0
@@ -195,7 +195,7 @@ func (t *task) beginTargetChecks() {
 	})
 	if t.does(Unhealthy) && !t.definition.hasHealthCheck() {
 		group := t.set.balancerName()
-		t.sicken(fmt.Sprintf("(port %d) is unhealthy in %s due to (reason Health checks failed with these codes: [500]).", t.set.service.port, group),
+		t.sicken(fmt.Sprintf("(port %d) is unhealthy in %s due to (reason Health checks failed with these codes: [500]).", t.set.service.balancer.port, group),
 			"Task failed ELB health checks in "+group)
 	}
 }

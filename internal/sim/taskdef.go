@@ -198,7 +198,7 @@ func (api *definitionAPI) deregister(d *taskDefinition) {
 	}
 }
 
-// find finds a revision by ARN, family:N or family.
+// find returns a revision by ARN, family:N or family.
 func (api *definitionAPI) find(revision string) (*taskDefinition, error) {
 	name := strings.TrimPrefix(revision, api.sim.arn("ecs", "task-definition/"))
 	family, number, numbered := strings.Cut(name, ":")

@@ -160,13 +160,13 @@ func (set *taskSet) cannotLaunch(pause time.Duration, event string) {
 	set.failedTasks++
 	set.event("%s", event)
 	set.backOff(pause)
-	set.service.wake()
+	set.service.scheduler.wake()
 }
 
 func (set *taskSet) backOff(pause time.Duration) {
 	v := set.service
 	set.retryAt = v.sim.now.Add(pause)
-	v.sim.after(pause, v.reconcile)
+	v.sim.after(pause, v.scheduler.reconcile)
 }
 
 // failedToStart slows the next launch, more with each round of failures.
@@ -228,7 +228,7 @@ func (set *taskSet) attach() {
 	}
 }
 
-func (set *taskSet) targetGroup() string { return set.service.targetGroup(set.alternate) }
+func (set *taskSet) targetGroup() string { return set.service.balancer.targetGroup(set.alternate) }
 
 // balancerName is how events and stop reasons name what checks the set's tasks.
 func (set *taskSet) balancerName() string {

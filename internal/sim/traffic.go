@@ -59,12 +59,19 @@ type stretch struct {
 	coldSince time.Time
 }
 
+// trafficMeter counts a service's requests over time, for its metrics and alarms.
+type trafficMeter struct {
+	service *Service
+	load    Load
+	flows   []stretch
+}
+
 // SetLoad changes what the service's users send. The default is one request a second, of which
 // 0.2% fail. What is set before anything else has happened has always been so.
 func (v *Service) SetLoad(load Load) {
 	defer v.sim.enter()()
-	v.load = load
-	v.noteFlow()
+	v.meter.load = load
+	v.meter.noteFlow()
 }
 
 // SetErrorRate has an image's tasks answer a share of the requests with 500, from now on.
@@ -73,51 +80,52 @@ func (s *Sim) SetErrorRate(ref string, rate float64) {
 	s.ecr.find(ref).errorRate = rate
 	for _, c := range s.ecs.clusters {
 		for _, v := range c.services {
-			v.noteFlow()
+			v.meter.noteFlow()
 		}
 	}
 }
 
 // flowOf is what an image's tasks make of one request.
-func (v *Service) flowOf(img *image) flow {
-	has := func(word string) bool { return slices.Contains(v.sim.ecr.tagWords(img), word) }
-	hung := choose(has(HangTag), 0.5, 0) * (1 - v.load.Streams)
-	f := flow{requests: 1, answers: 1 - v.load.Streams - hung, timeouts: choose(v.load.Impatient, 0, hung)}
-	f.errors = f.answers * choose(v.load.GRPC, 0, min(v.load.ErrorRate+img.errorRate, 1))
+func (m *trafficMeter) flowOf(img *image) flow {
+	has := func(word string) bool { return slices.Contains(m.service.sim.ecr.tagWords(img), word) }
+	hung := choose(has(HangTag), 0.5, 0) * (1 - m.load.Streams)
+	f := flow{requests: 1, answers: 1 - m.load.Streams - hung, timeouts: choose(m.load.Impatient, 0, hung)}
+	f.errors = f.answers * choose(m.load.GRPC, 0, min(m.load.ErrorRate+img.errorRate, 1))
 	f.waited = f.answers * usualLatency.Seconds() * choose(has(LaggyTag), 10.0, 1)
 	f.cold = choose(has(WarmUpTag), f.waited, 0)
 	return f
 }
 
 // noteFlow starts a new stretch if the flow has changed.
-func (v *Service) noteFlow() {
+func (m *trafficMeter) noteFlow() {
+	v := m.service
 	next := stretch{from: v.sim.now}
 	for _, set := range v.sets {
 		// Where no task can answer, the load balancer does, and counts nothing for the group.
 		if set.ready > 0 && set.images != nil {
-			next.groups[count(set.alternate && v.hasAlternate())].add(v.flowOf(set.images[set.definition.app()]), v.load.PerSecond*v.traffic(set)/100)
+			next.groups[count(set.alternate && v.balancer.hasAlternate())].add(m.flowOf(set.images[set.definition.app()]), m.load.PerSecond*v.share(set)/100)
 		}
 	}
-	switch last := len(v.flows) - 1; {
-	case last >= 0 && v.flows[last].groups == next.groups:
+	switch last := len(m.flows) - 1; {
+	case last >= 0 && m.flows[last].groups == next.groups:
 		return
 	case last < 0 || !v.sim.live:
-		next.from, v.flows = time.Time{}, nil
+		next.from, m.flows = time.Time{}, nil
 	case next.groups[0].cold+next.groups[1].cold > 0:
-		next.coldSince = cmp.Or(v.flows[last].coldSince, next.from)
+		next.coldSince = cmp.Or(m.flows[last].coldSince, next.from)
 	}
-	v.flows = append(v.flows, next)
-	v.evaluateAlarms(next)
+	m.flows = append(m.flows, next)
+	m.evaluateAlarms(next)
 }
 
 // counted is what the group served in the minute that begins at start.
 func (g *targetGroup) counted(start time.Time) flow {
-	return g.service.counted(slices.Index(g.service.targetGroups, g), start)
+	return g.service.meter.counted(slices.Index(g.service.balancer.groups, g), start)
 }
 
-func (v *Service) counted(index int, start time.Time) (total flow) {
+func (m *trafficMeter) counted(index int, start time.Time) (total flow) {
 	end := start.Add(time.Minute)
-	for _, s := range slices.Backward(v.flows) {
+	for _, s := range slices.Backward(m.flows) {
 		if from := latest(s.from, start); from.Before(end) {
 			f, age := s.groups[index], from.Add(end.Sub(from)/2).Sub(s.coldSince)
 			f.waited += 7 * f.cold * max(0, 1-age.Seconds()/warmUpTime.Seconds())

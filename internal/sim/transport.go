@@ -117,7 +117,7 @@ func (door *frontDoor) exchange(req *http.Request, actor Actor) (reply, error) {
 func (door *frontDoor) enter() (leave func()) {
 	s := door.sim
 	s.mu.Lock()
-	for s.scripted {
+	for s.inAfter {
 		s.idle.Wait()
 	}
 	s.advance()

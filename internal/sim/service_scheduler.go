@@ -5,31 +5,40 @@ import (
 	"time"
 )
 
+// serviceScheduler is ECS's scheduler for one service: it starts and stops tasks, and runs the deployment's script.
+type serviceScheduler struct {
+	service *Service
+	script  *script
+	woken   bool
+}
+
 // wake notes a change, and has the scheduler look at the service shortly.
-func (v *Service) wake() {
+func (sch *serviceScheduler) wake() {
+	v := sch.service
 	v.changed()
-	if !v.woken {
-		v.woken = true
+	if !sch.woken {
+		sch.woken = true
 		v.sim.after(v.sim.timings.Schedule, func() {
-			v.woken = false
-			v.reconcile()
+			sch.woken = false
+			sch.reconcile()
 		})
 	}
 }
 
 // reconcile is one pass of the scheduler.
-func (v *Service) reconcile() {
-	if d := v.release(); d != nil {
+func (sch *serviceScheduler) reconcile() {
+	v := sch.service
+	if d := v.latestDeployment(); d != nil {
 		d.monitor()
 	}
 	if v.group != nil && v.group.active != nil {
 		v.group.active.monitor()
 	}
-	v.runScript()
+	sch.runScript()
 	if v.weighted {
-		v.fillSets()
+		sch.fillSets()
 	} else {
-		v.roll()
+		sch.roll()
 	}
 	primary := v.sets[0]
 	v.sets = slices.DeleteFunc(v.sets, func(set *taskSet) bool {
@@ -38,12 +47,13 @@ func (v *Service) reconcile() {
 	if v.status == "DRAINING" && len(v.sets) == 1 && len(primary.tasks) == 0 {
 		v.status = "INACTIVE"
 	}
-	v.runScript()
+	sch.runScript()
 	v.changed()
 }
 
 // fillSets keeps each wanted set at the service's full size, and empties the others.
-func (v *Service) fillSets() {
+func (sch *serviceScheduler) fillSets() {
+	v := sch.service
 	for _, set := range v.sets {
 		set.desired = v.desired * count(set.wanted)
 		set.shrinkTo(set.desired)
@@ -56,8 +66,9 @@ func (v *Service) fillSets() {
 }
 
 // roll replaces old tasks with the PRIMARY deployment's, within the two percentages.
-func (v *Service) roll() {
-	primary, config := v.sets[0], v.rolloutConfig()
+func (sch *serviceScheduler) roll() {
+	v := sch.service
+	primary, config := v.sets[0], sch.rolloutConfig()
 	if primary.held {
 		return
 	}
@@ -71,7 +82,7 @@ func (v *Service) roll() {
 	spare := healthy - percentUp(v.desired, config.MinimumHealthyPercent)
 	for _, old := range v.sets[1:] {
 		if primary.state != "FAILED" || v.desired == 0 {
-			spare = v.stopOld(old, spare)
+			spare = sch.stopOld(old, spare)
 		}
 		// Until it is replaced, the last good deployment still makes up for tasks that it loses.
 		if old != v.lastGood || primary.healthy >= v.desired {
@@ -80,7 +91,7 @@ func (v *Service) roll() {
 		old.launch(min(old.desired, v.desired) - old.active())
 	}
 
-	short, room := v.desired-primary.kept(), v.room()
+	short, room := v.desired-primary.kept(), sch.room()
 	moving := slices.ContainsFunc(v.sets, func(set *taskSet) bool { return set.healthy < len(set.tasks) })
 	primary.launch(min(short, room))
 	if short > 0 && room <= 0 && !moving && !primary.stuck {
@@ -91,9 +102,9 @@ func (v *Service) roll() {
 }
 
 // room is how many more tasks maximumPercent allows.
-func (v *Service) room() int {
-	room := v.desired * v.rolloutConfig().MaximumPercent / 100
-	for _, set := range v.sets {
+func (sch *serviceScheduler) room() int {
+	room := sch.service.desired * sch.rolloutConfig().MaximumPercent / 100
+	for _, set := range sch.service.sets {
 		room -= set.active() + set.draining
 	}
 	return room
@@ -101,9 +112,10 @@ func (v *Service) room() int {
 
 // stopOld stops what it can of an old deployment, given how many healthy tasks the service can
 // spare, and returns how many it can spare then.
-func (v *Service) stopOld(old *taskSet, spare int) int {
+func (sch *serviceScheduler) stopOld(old *taskSet, spare int) int {
+	v := sch.service
 	// A task of the last good deployment may yet turn healthy, so it stays unless it is in the way.
-	needless := v.sets[0].healthy >= v.desired || v.sets[0].active() < v.desired && v.room() <= 0
+	needless := v.sets[0].healthy >= v.desired || v.sets[0].active() < v.desired && sch.room() <= 0
 	stopped := old.shed(func(t *task) bool {
 		if !t.healthy() {
 			return old != v.lastGood || needless
@@ -119,8 +131,9 @@ func (v *Service) stopOld(old *taskSet, spare int) int {
 }
 
 // rolloutConfig is the configuration that governs the deployment in flight.
-func (v *Service) rolloutConfig() *deploymentConfig {
-	if d := v.release(); d != nil && !d.finished() && !v.sim.unsure.ConfigChangeHitsRollout {
+func (sch *serviceScheduler) rolloutConfig() *deploymentConfig {
+	v := sch.service
+	if d := v.latestDeployment(); d != nil && !d.finished() && !v.sim.unsure.ConfigChangeHitsRollout {
 		return &d.config
 	}
 	return &v.config
@@ -141,23 +154,23 @@ type step struct {
 	hold  time.Duration
 }
 
-func (v *Service) play(steps ...step) {
-	v.script = &script{steps: steps}
-	v.wake()
+func (sch *serviceScheduler) play(steps ...step) {
+	sch.script = &script{steps: steps}
+	sch.wake()
 }
 
-func (v *Service) runScript() {
-	s := v.sim
-	for sc := v.script; sc != nil && len(sc.steps) > 0; sc = v.script {
+func (sch *serviceScheduler) runScript() {
+	s := sch.service.sim
+	for sc := sch.script; sc != nil && len(sc.steps) > 0; sc = sch.script {
 		current := sc.steps[0]
 		if !sc.begun {
 			sc.begun, sc.due, sc.since = true, s.now.Add(current.wait), time.Time{}
 			if current.wait > 0 {
-				s.after(current.wait, v.reconcile)
+				s.after(current.wait, sch.reconcile)
 			}
 			if current.do != nil {
 				current.do()
-				v.wake()
+				sch.wake()
 				continue // it may have replaced the script
 			}
 		}
@@ -170,7 +183,7 @@ func (v *Service) runScript() {
 		}
 		if sc.since.IsZero() && current.hold > 0 {
 			sc.since = s.now
-			s.after(current.hold, v.reconcile)
+			s.after(current.hold, sch.reconcile)
 		}
 		if s.now.Sub(sc.since) < current.hold {
 			return
