@@ -28,6 +28,8 @@ const (
 	missingImage = "public.ecr.aws/docker/library/busybox:missing"
 	// crashingImage is given a command that fails. The simulator runs nothing, and goes by the tag.
 	crashingImage = "public.ecr.aws/docker/library/busybox:musl"
+	// unhealthyImage is given a health check that fails.
+	unhealthyImage = "public.ecr.aws/docker/library/busybox:glibc"
 
 	patience = 20 * time.Minute
 )
@@ -146,14 +148,18 @@ func (a *account) await(what string, reached func() bool) {
 func (a *account) definition(image string) *ecs.RegisterTaskDefinitionInput {
 	// The server ends by itself, should a task ever be left behind.
 	command := []string{"sh", "-c", "echo ok > /tmp/index.html; httpd -p 8080 -h /tmp; sleep 7200"}
-	if image == crashingImage {
+	var check *types.HealthCheck
+	switch image {
+	case crashingImage:
 		command = []string{"sh", "-c", "sleep 5; exit 1"}
+	case unhealthyImage:
+		check = &types.HealthCheck{Command: []string{"CMD", "false"}}
 	}
 	return &ecs.RegisterTaskDefinitionInput{
 		Family: a.name, Cpu: aws.String("256"), Memory: aws.String("512"), NetworkMode: types.NetworkModeAwsvpc,
 		RequiresCompatibilities: []types.Compatibility{types.CompatibilityFargate},
 		ContainerDefinitions: []types.ContainerDefinition{{
-			Name: aws.String("app"), Image: &image, Command: command, StopTimeout: aws.Int32(5),
+			Name: aws.String("app"), Image: &image, Command: command, HealthCheck: check, StopTimeout: aws.Int32(5),
 			PortMappings: []types.PortMapping{{ContainerPort: aws.Int32(8080)}},
 		}},
 	}
@@ -183,15 +189,20 @@ func (a *account) register(image string) string {
 // createService returns the first deployment of a service of one task, once it has completed.
 func (a *account) createService(config *types.DeploymentConfiguration) types.Deployment {
 	a.Helper()
-	out, err := a.ecs.CreateService(a.ctx, &ecs.CreateServiceInput{
-		Cluster: a.cluster, ServiceName: a.name, TaskDefinition: aws.String(a.register(image)), DesiredCount: aws.Int32(1),
-		LaunchType: types.LaunchTypeFargate, NetworkConfiguration: a.network, DeploymentConfiguration: config,
-	})
+	first := a.startService(ecs.CreateServiceInput{ServiceName: a.name, TaskDefinition: aws.String(a.register(image)), DeploymentConfiguration: config})
+	a.awaitRelease(first, "SUCCESSFUL")
+	return first
+}
+
+// startService returns the first deployment of a service of one task at once.
+func (a *account) startService(input ecs.CreateServiceInput) types.Deployment {
+	a.Helper()
+	input.Cluster, input.DesiredCount, input.LaunchType, input.NetworkConfiguration = a.cluster, aws.Int32(1), types.LaunchTypeFargate, a.network
+	out, err := a.ecs.CreateService(a.ctx, &input)
 	a.must(err)
 	a.Cleanup(func() {
-		a.removed(a.ecs.DeleteService(a.ctx, &ecs.DeleteServiceInput{Cluster: a.cluster, Service: a.name, Force: aws.Bool(true)}))
+		a.removed(a.ecs.DeleteService(a.ctx, &ecs.DeleteServiceInput{Cluster: a.cluster, Service: input.ServiceName, Force: aws.Bool(true)}))
 	})
-	a.awaitRelease(out.Service.Deployments[0], "SUCCESSFUL")
 	return out.Service.Deployments[0]
 }
 

@@ -19,9 +19,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 )
 
-const cost = `This creates a cluster, an internal load balancer, IAM roles, a CodeDeploy group, a Cloud Map namespace, disabled schedules
-and up to 20 of the smallest Fargate tasks, all named ecsdeploy-contract*, in the default VPC. It takes about an hour,
-costs under one US dollar at list prices, and removes them at the end, also after one Ctrl+C.`
+const cost = `This creates a cluster, an internal load balancer, IAM roles, a CodeDeploy group, a Cloud Map namespace, schedules
+and up to 30 small Fargate tasks, all named ecsdeploy-contract*, in the default VPC. It takes about an hour,
+costs under one US dollar at list prices, and removes them at the end, also after one Ctrl+C.
+For some seconds it uses up the account's rate for one read each of IAM, CloudWatch Logs and EventBridge.`
 
 var stack = []string{
 	"../../../examples/terraform/main.tf", "../../../examples/terraform/tasks.tf", "../../../examples/terraform/rolling.tf",

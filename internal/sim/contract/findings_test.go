@@ -30,6 +30,14 @@ func (f *findings) ran(check string) {
 	f.differences[check] = nil
 }
 
+// skipped keeps a check that asked nothing from counting as one that agrees.
+func (f *findings) skipped(check, why string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.differences, check)
+	f.answers[check] = "not asked: " + why
+}
+
 func (f *findings) differ(check, how string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ import (
 // jobRole may run only the first revision of the family of its name, and only in the cluster.
 const jobRole = "contract/" + stackName + "-job"
 
+// boundedRole may run any of the checks' revisions, under a boundary that names the Region.
+const boundedRole = stackName + "-bounded"
+
 // arn names a resource in this account and Region.
 func (a *account) arn(service, resource string) string {
 	a.Helper()
@@ -32,24 +36,46 @@ func (a *account) arn(service, resource string) string {
 	return at.String()
 }
 
+// mayRun asks IAM about a role and a revision of the job's family. The result has that one resource.
+func (a *account) mayRun(role, revision string, context ...iamtypes.ContextEntry) iamtypes.EvaluationResult {
+	a.Helper()
+	out, err := iam.NewFromConfig(a.config).SimulatePrincipalPolicy(a.ctx, &iam.SimulatePrincipalPolicyInput{
+		PolicySourceArn: new(a.arn("iam", "role/"+role)), ActionNames: []string{"ecs:RunTask"},
+		ResourceArns: []string{a.arn("ecs", "task-definition/"+stackName+"-job:"+revision)}, ContextEntries: context,
+	})
+	a.must(err)
+	if len(out.EvaluationResults) != 1 || len(out.EvaluationResults[0].ResourceSpecificResults) != 1 {
+		a.Fatalf("one action on one resource has the results %+v", out.EvaluationResults)
+	}
+	return out.EvaluationResults[0]
+}
+
 func TestIAMAnswersForARoleThatMayRunOneRevision(t *testing.T) {
 	against(t, func(a *account) {
 		ask := func(revision string, context ...iamtypes.ContextEntry) string {
-			out, err := iam.NewFromConfig(a.config).SimulatePrincipalPolicy(a.ctx, &iam.SimulatePrincipalPolicyInput{
-				PolicySourceArn: new(a.arn("iam", "role/"+jobRole)), ActionNames: []string{"ecs:RunTask"},
-				ResourceArns: []string{a.arn("ecs", "task-definition/"+stackName+"-job:"+revision)}, ContextEntries: context,
-			})
-			a.must(err)
-			if len(out.EvaluationResults) != 1 || len(out.EvaluationResults[0].ResourceSpecificResults) != 1 {
-				a.Fatalf("one action on one resource has the results %+v", out.EvaluationResults)
-			}
-			result := out.EvaluationResults[0].ResourceSpecificResults[0]
+			result := a.mayRun(jobRole, revision, context...).ResourceSpecificResults[0]
 			return fmt.Sprint(result.EvalResourceDecision, result.MissingContextValues)
 		}
 		inCluster := iamtypes.ContextEntry{ContextKeyName: new("ecs:cluster"), ContextKeyType: "string", ContextKeyValues: []string{a.arn("ecs", "cluster/"+stackName)}}
 		expect(a, "its own revision", ask("1", inCluster), "allowed[]")
 		expect(a, "a later revision", ask("2", inCluster), "implicitDeny[]")
 		expect(a, "the answer with no key", ask("1"), "implicitDeny[ecs:cluster]")
+	})
+}
+
+// ecsdeploy supplies the Region, and refuses no release for a denial that IAM lays on a boundary.
+func TestIAMShowsThatABoundaryDenies(t *testing.T) {
+	against(t, func(a *account) {
+		region := iamtypes.ContextEntry{ContextKeyName: new("aws:RequestedRegion"), ContextKeyType: "string", ContextKeyValues: []string{a.config.Region}}
+		expect(a, "the answer with the Region", a.mayRun(boundedRole, "1", region).ResourceSpecificResults[0].EvalResourceDecision, "allowed")
+
+		result := a.mayRun(boundedRole, "1")
+		one := result.ResourceSpecificResults[0]
+		boundary := cmp.Or(one.PermissionsBoundaryDecisionDetail, result.PermissionsBoundaryDecisionDetail)
+		expect(a, "the answer with no key", one.EvalResourceDecision, "implicitDeny")
+		expect(a, "a boundary that is shown as denying", boundary != nil && !boundary.AllowedByPermissionsBoundary, true)
+		a.findings.answer("a boundary's missing keys (assumed: not named)",
+			fmt.Sprintf("%v beside the resource, %v at the top", one.MissingContextValues, result.MissingContextValues))
 	})
 }
 
@@ -69,13 +95,40 @@ func TestFargateGoesByWhatADefinitionHasAndNotByWhatItSays(t *testing.T) {
 	})
 }
 
+// noRoom lets a rolling service of one task neither stop it nor start another.
+func noRoom() *types.DeploymentConfiguration {
+	return &types.DeploymentConfiguration{MinimumHealthyPercent: aws.Int32(100), MaximumPercent: aws.Int32(150)}
+}
+
 func TestOneHealthyTaskWithNoRoomCannotBeReplaced(t *testing.T) {
 	against(t, func(a *account) {
-		a.createService(&types.DeploymentConfiguration{MinimumHealthyPercent: aws.Int32(100), MaximumPercent: aws.Int32(150)})
+		a.createService(noRoom())
 		a.update(ecs.UpdateServiceInput{ForceNewDeployment: true})
 		a.await("the event that says so", func() bool {
 			return slices.ContainsFunc(a.service().Events, func(e types.ServiceEvent) bool { return strings.Contains(*e.Message, "unable to stop or start tasks") })
 		})
+	})
+}
+
+// ecsdeploy only warns here, since the release may be the repair of a service that is down.
+func TestOneUnhealthyTaskWithNoRoomIsReplaced(t *testing.T) {
+	against(t, func(a *account) {
+		first := a.startService(ecs.CreateServiceInput{ServiceName: a.name, TaskDefinition: new(a.register(unhealthyImage)), DeploymentConfiguration: noRoom()})
+		a.await("an unhealthy task", func() bool {
+			tasks := slices.Concat(a.tasks(first.TaskDefinition, "RUNNING"), a.tasks(first.TaskDefinition, "STOPPED"))
+			return slices.ContainsFunc(tasks, func(task types.Task) bool { return task.HealthStatus == types.HealthStatusUnhealthy })
+		})
+		a.awaitRelease(a.deploy(image), "SUCCESSFUL")
+	})
+}
+
+// ecsdeploy checks the percentages of rolling services alone.
+func TestECSBlueGreenNeedsNoRoom(t *testing.T) {
+	against(t, func(a *account) {
+		config := noRoom()
+		config.Strategy, config.BakeTimeInMinutes = types.DeploymentStrategyBlueGreen, aws.Int32(1)
+		a.createService(config)
+		a.awaitRelease(a.deploy(image), "SUCCESSFUL")
 	})
 }
 

@@ -34,12 +34,16 @@ func (a *account) answered(question string, err error) {
 	a.findings.answer(question, answer)
 }
 
+func oneGrant(action, resource string) string {
+	return fmt.Sprintf(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": %q, "Resource": %q}]}`, action, resource)
+}
+
 // withOnly gives credentials that have one grant.
 func (a *account) withOnly(action, resource string) aws.Config {
 	config := a.config.Copy()
 	config.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(a.config), a.arn("iam", "role/"+stackName+"-reader"),
 		func(o *stscreds.AssumeRoleOptions) {
-			o.Policy = new(fmt.Sprintf(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": %q, "Resource": %q}]}`, action, resource))
+			o.Policy = new(oneGrant(action, resource))
 		}))
 	return config
 }
@@ -113,6 +117,124 @@ func TestWhetherATargetsRevisionIsChecked(t *testing.T) {
 			Name: a.name, ScheduleExpression: daily, State: "DISABLED", FlexibleTimeWindow: window, Target: target,
 		})))
 	})
+}
+
+// The simulator and ecsdeploy take a run to need ecs:TagResource only if its target has tags, or propagates them.
+func TestWhetherAScheduledTaskNeedsTagResource(t *testing.T) {
+	against(t, func(a *account) {
+		input := a.definition(image)
+		input.ContainerDefinitions[0].Command = []string{"true"}
+		bare, err := a.tryRegister(input)
+		a.must(err)
+		input.Tags = []types.Tag{{Key: new("team"), Value: new("shop")}}
+		tagged, err := a.tryRegister(input)
+		a.must(err)
+
+		runs := []scheduledRun{
+			{group: "no-tags", revision: tagged.TaskDefinitionArn},
+			{group: "managed-tags", revision: tagged.TaskDefinitionArn, managedTags: true},
+			{group: "nothing-to-propagate", revision: bare.TaskDefinitionArn, propagate: "TASK_DEFINITION"},
+			{group: "propagated-tags", revision: tagged.TaskDefinitionArn, propagate: "TASK_DEFINITION"},
+		}
+		at := time.Now().UTC().Add(3 * time.Minute)
+		for _, run := range runs {
+			a.runOnce(run, at)
+		}
+		a.sleep(time.Until(at) + 5*time.Minute)
+
+		started := map[string]bool{}
+		for _, status := range []types.DesiredStatus{"RUNNING", "STOPPED"} {
+			listed, err := a.ecs.ListTasks(a.ctx, &ecs.ListTasksInput{Cluster: a.cluster, Family: a.name, DesiredStatus: status})
+			a.must(err)
+			for _, arn := range listed.TaskArns {
+				started[aws.ToString(a.awaitStopped(arn).Group)] = true
+			}
+		}
+		for _, run := range runs {
+			a.findings.answer("a task starts without ecs:TagResource: "+run.group,
+				fmt.Sprintf("%v from a rule, %v from a schedule", started["rule-"+run.group], started["schedule-"+run.group]))
+		}
+	})
+}
+
+type scheduledRun struct {
+	group       string
+	revision    *string
+	managedTags bool
+	propagate   string
+}
+
+// runOnce has a rule and a schedule each start a task, in the groups rule-GROUP and schedule-GROUP.
+func (a *account) runOnce(run scheduledRun, at time.Time) {
+	name, once := new(*a.name+"-"+run.group), new(fmt.Sprintf("cron(%d %d %d %d ? %d)", at.Minute(), at.Hour(), at.Day(), at.Month(), at.Year()))
+	cluster, role, subnets := a.arn("ecs", "cluster/"+stackName), a.arn("iam", "role/"+stackName+"-runner"), []string{a.subnet}
+
+	rules := eventbridge.NewFromConfig(a.config)
+	a.must(errOf(rules.PutRule(a.ctx, &eventbridge.PutRuleInput{Name: name, ScheduleExpression: once, State: "ENABLED"})))
+	a.Cleanup(func() {
+		a.removed(rules.RemoveTargets(a.ctx, &eventbridge.RemoveTargetsInput{Rule: name, Ids: []string{"task"}}))
+		a.removed(rules.DeleteRule(a.ctx, &eventbridge.DeleteRuleInput{Name: name}))
+	})
+	out, err := rules.PutTargets(a.ctx, &eventbridge.PutTargetsInput{Rule: name, Targets: []events.Target{{
+		Id: new("task"), Arn: &cluster, RoleArn: &role, EcsParameters: &events.EcsParameters{
+			TaskDefinitionArn: run.revision, Group: new("rule-" + run.group), LaunchType: "FARGATE",
+			EnableECSManagedTags: run.managedTags, PropagateTags: events.PropagateTags(run.propagate),
+			NetworkConfiguration: &events.NetworkConfiguration{AwsvpcConfiguration: &events.AwsVpcConfiguration{Subnets: subnets, AssignPublicIp: "ENABLED"}},
+		},
+	}}})
+	if a.must(err); len(out.FailedEntries) > 0 {
+		a.Fatalf("a failed entry: %s", aws.ToString(out.FailedEntries[0].ErrorMessage))
+	}
+
+	client := scheduler.NewFromConfig(a.config)
+	a.must(errOf(client.CreateSchedule(a.ctx, &scheduler.CreateScheduleInput{
+		Name: name, ScheduleExpression: once, FlexibleTimeWindow: &schedules.FlexibleTimeWindow{Mode: "OFF"},
+		Target: &schedules.Target{Arn: &cluster, RoleArn: &role, EcsParameters: &schedules.EcsParameters{
+			TaskDefinitionArn: run.revision, Group: new("schedule-" + run.group), LaunchType: "FARGATE",
+			EnableECSManagedTags: &run.managedTags, PropagateTags: schedules.PropagateTags(run.propagate),
+			NetworkConfiguration: &schedules.NetworkConfiguration{AwsvpcConfiguration: &schedules.AwsVpcConfiguration{Subnets: subnets, AssignPublicIp: "ENABLED"}},
+		}},
+	})))
+	a.Cleanup(func() { a.removed(client.DeleteSchedule(a.ctx, &scheduler.DeleteScheduleInput{Name: name})) })
+}
+
+// The simulator limits none of these reads. ecsdeploy retries one that is throttled.
+func TestHowFastReadsMayCome(t *testing.T) {
+	against(t, func(a *account) {
+		config := a.config.Copy()
+		config.RetryMaxAttempts = 1
+		role, cluster := a.arn("iam", "role/"+jobRole), a.arn("ecs", "cluster/"+stackName)
+		logGroups, roles, rules := logs.NewFromConfig(config), iam.NewFromConfig(config), eventbridge.NewFromConfig(config)
+		a.burst("FilterLogEvents", func() error {
+			return errOf(logGroups.FilterLogEvents(a.ctx, &logs.FilterLogEventsInput{LogGroupName: new("/ecs/" + stackName + "-web"), Limit: aws.Int32(1)}))
+		})
+		a.burst("SimulatePrincipalPolicy", func() error {
+			return errOf(roles.SimulatePrincipalPolicy(a.ctx, &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &role, ActionNames: []string{"ecs:RunTask"}}))
+		})
+		a.burst("ListRuleNamesByTarget", func() error {
+			return errOf(rules.ListRuleNamesByTarget(a.ctx, &eventbridge.ListRuleNamesByTargetInput{TargetArn: &cluster}))
+		})
+	})
+}
+
+// burst makes up to 200 calls, ten at a time, and stops at the first refusal, since the whole account shares the rate.
+func (a *account) burst(operation string, call func() error) {
+	began, accepted := time.Now(), 0
+	var refusal error
+	for accepted < 200 && refusal == nil {
+		replies := make(chan error)
+		for range 10 {
+			go func() { replies <- call() }()
+		}
+		for range 10 {
+			if err := <-replies; err != nil {
+				refusal = err
+			} else {
+				accepted++
+			}
+		}
+	}
+	a.findings.answer("the rate of "+operation, fmt.Sprintf("%d accepted in %s, with the refusal %v", accepted, time.Since(began).Round(time.Millisecond), refusal))
 }
 
 func TestWhatServiceConnectSaysOfAMissingPortName(t *testing.T) {

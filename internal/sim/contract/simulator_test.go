@@ -37,10 +37,16 @@ func against(t *testing.T, test func(*account)) {
 func simulateStack(unsure sim.Unsure) *sim.Sim {
 	cloud := sim.New(sim.Options{Unsure: unsure, RateLimits: true})
 	cloud.SetBehaviour(crashingImage, sim.Crash)
+	cloud.SetBehaviour(unhealthyImage, sim.Unhealthy)
 	cloud.SetAlarm(stackName, true)
 	const inECS = "arn:aws:ecs:" + sim.DefaultRegion + ":" + sim.DefaultAccount + ":"
 	cloud.PutRole(sim.RoleSpec{Name: jobRole, Policy: `{"Statement": {"Effect": "Allow", "Action": "ecs:RunTask",
 		"Resource": "` + inECS + `task-definition/` + stackName + `-job:1", "Condition": {"ArnEquals": {"ecs:cluster": "` + inECS + `cluster/` + stackName + `"}}}}`})
+	cloud.PutRole(sim.RoleSpec{
+		Name: boundedRole, Policy: `{"Statement": {"Effect": "Allow", "Action": "ecs:RunTask", "Resource": "` + inECS + `task-definition/` + stackName + `-*"}}`,
+		Boundary: `{"Statement": {"Effect": "Allow", "Action": "ecs:RunTask", "Resource": "*",
+			"Condition": {"StringEquals": {"aws:RequestedRegion": "` + sim.DefaultRegion + `"}}}}`,
+	})
 	for _, spec := range []sim.ServiceSpec{
 		{Name: "web", Breaker: sim.RollBack},
 		{Name: "api", CodeDeploy: &sim.GroupSpec{Application: stackName, Group: stackName, Config: canary}},
@@ -56,13 +62,16 @@ func TestTheTableNamesWhatDiffersAndNoAccount(t *testing.T) {
 	var f findings
 	f.ran("TestA")
 	f.ran("TestB")
+	f.ran("TestC")
+	f.skipped("TestC", "no key")
 	f.differ("TestB", "got arn:aws:iam::210987654321:role/a|b\nand more")
 	f.observe("EchoesDefaults", true)
 	f.observe("LateStopDetails", false)
 	f.answer("a question", "its answer")
 	table := f.table("eu-west-1")
 	for _, part := range []string{
-		"eu-west-1", "| a question | its answer |", "| 1 of 2 |", "| TestB | got arn:aws:iam::ACCOUNT:role/a/b and more |",
+		"eu-west-1", "| a question | its answer |", "| 1 of 2 |", "| TestC | not asked: no key |",
+		"| TestB | got arn:aws:iam::ACCOUNT:role/a/b and more |",
 		"as assumed | LateStopDetails |", "the other way | EchoesDefaults |", "not checked | InactiveUsableAtFirst, ",
 	} {
 		if !strings.Contains(table, part) {

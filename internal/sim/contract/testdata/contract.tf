@@ -1,4 +1,4 @@
-# What the checks need beyond examples/terraform: a service on ECS's own blue/green, and an alarm that rings.
+# What the checks need beyond examples/terraform: a service on ECS's own blue/green, an alarm that rings, and roles to ask about.
 
 locals {
   name = "ecsdeploy-contract"
@@ -61,6 +61,22 @@ resource "aws_lb_listener_rule" "native" {
   }
 }
 
+# Only one check sends requests, so the load balancer's own counts are that check's.
+resource "aws_lb_listener_rule" "traffic" {
+  listener_arn = aws_lb_listener.web.arn
+
+  condition {
+    path_pattern {
+      values = ["/traffic/*"]
+    }
+  }
+
+  action {
+    type             = "forward"
+    target_group_arn = aws_lb_target_group.shop["traffic"].arn
+  }
+}
+
 resource "aws_iam_role" "native" {
   name = "${local.name}-native"
   assume_role_policy = jsonencode({
@@ -118,6 +134,33 @@ resource "aws_iam_role_policy" "job" {
   })
 }
 
+# Both may run the checks' revisions, and tag nothing. One has a boundary that needs a key.
+resource "aws_iam_role" "runner" {
+  for_each = { runner = null, bounded = aws_iam_policy.boundary.arn }
+
+  name                 = "${local.name}-${each.key}"
+  permissions_boundary = each.value
+  assume_role_policy   = aws_iam_role.job.assume_role_policy
+}
+
+resource "aws_iam_role_policy" "runner" {
+  for_each = aws_iam_role.runner
+
+  role = each.value.name
+  policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "ecs:RunTask", Resource = "${local.arn}:ecs:${local.scope}:task-definition/${local.name}-*" }]
+  })
+}
+
+resource "aws_iam_policy" "boundary" {
+  name = "${local.name}-boundary"
+  policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "ecs:RunTask", Resource = "*", Condition = { StringEquals = { "aws:RequestedRegion" = local.region } } }]
+  })
+}
+
 # A check narrows this role to one grant, to see whether that grant is enough.
 resource "aws_iam_role" "reader" {
   name = "${local.name}-reader"
@@ -133,7 +176,7 @@ resource "aws_iam_role_policy" "reader" {
     Version = "2012-10-17"
     Statement = [{
       Effect   = "Allow"
-      Action   = ["ecs:DescribeTaskDefinition", "codedeploy:ListApplications", "logs:FilterLogEvents", "iam:SimulatePrincipalPolicy"]
+      Action   = ["ecs:DescribeTaskDefinition", "codedeploy:ListApplications", "logs:FilterLogEvents", "iam:SimulatePrincipalPolicy", "scheduler:GetSchedule"]
       Resource = "*"
     }]
   })

@@ -21,7 +21,7 @@ resource "aws_lb" "shop" {
 }
 
 resource "aws_lb_target_group" "shop" {
-  for_each = toset(["web", "api-blue", "api-green", "native-blue", "native-green"])
+  for_each = toset(["web", "api-blue", "api-green", "native-blue", "native-green", "traffic"])
   name     = "${local.name}-${each.key}"
 
   health_check {
