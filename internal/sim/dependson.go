@@ -13,9 +13,9 @@ func (d *taskDefinition) validateDependency(on dependency) error {
 	case i < 0:
 		return clientError("Cannot depend on container + '%s' because it does not exist", on.ContainerName)
 	case on.awaitsEnd() && d.ContainerDefinitions[i].Essential:
-		return clientError("A dependency container with SUCCESS or COMPLETE condition cannot be an essential container.")
+		return clientError("A dependency container with SUCCESS or COMPLETE condition cannot be an essential container")
 	case on.Condition == "HEALTHY" && d.ContainerDefinitions[i].HealthCheck == nil:
-		return clientError("A dependency container with HEALTHY condition must have health check configured.")
+		return clientError("A dependency container with HEALTHY condition must have health check configured")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/sim"
@@ -116,6 +117,18 @@ func TestLatencyAndRateLimits(t *testing.T) {
 		burst := allowed()
 		time.Sleep(time.Second)
 		w.equal("calls allowed", []int{burst, allowed()}, []int{50, 5})
+	})
+	scenario(t, "FilterLogEvents is a read with a burst of 5, then 5 a second", sim.Options{RateLimits: true}, sim.ServiceSpec{}, func(w *world) {
+		w.cloud.AddLogGroup("/ecs/web")
+		logs, input := cloudwatchlogs.NewFromConfig(w.config), &cloudwatchlogs.FilterLogEventsInput{LogGroupName: aws.String("/ecs/web")}
+		for range 2 {
+			for range 5 {
+				ok(logs.FilterLogEvents(w.ctx, input))
+			}
+			w.refused(errOf(logs.FilterLogEvents(w.ctx, input)), "ThrottlingException", "Rate exceeded")
+			time.Sleep(time.Second)
+		}
+		w.equal("a write", w.cloud.Calls()[0].Write, false)
 	})
 }
 

@@ -35,6 +35,7 @@ var limits = map[string]limit{
 	"cloudwatch:GetMetricData":       {"read metrics", 50, 50},
 	"ssm:PutParameter":               {"write parameters", 3, 3},
 	"logs:GetLogEvents":              {"read logs", 10, 10},
+	"logs:FilterLogEvents":           {"search logs", 5, 5},
 }
 
 type tokenBucket struct {

@@ -153,7 +153,7 @@ func (c *caller) dropCredentials() bool {
 }
 
 func isRepeatable(operation string) bool {
-	for _, prefix := range []string{"Describe", "List", "Get", "BatchGet", "Simulate", "AssumeRole", "TagResource"} {
+	for _, prefix := range []string{"Describe", "List", "Get", "BatchGet", "Filter", "Simulate", "AssumeRole", "TagResource"} {
 		if strings.HasPrefix(operation, prefix) {
 			return true
 		}
