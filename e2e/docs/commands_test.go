@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/ecsdeploy/ecsdeploy/e2e/internal/process"
 	"github.com/ecsdeploy/ecsdeploy/internal/cli"
@@ -18,7 +19,7 @@ import (
 
 func eachPage(t *testing.T, check func(t *testing.T, path string, p page)) {
 	paths, _ := filepath.Glob(process.Checkout(t, "docs/*.md"))
-	for _, path := range append(paths, process.Checkout(t, "README.md")) {
+	for _, path := range append(paths, process.Checkout(t, "README.md"), process.Checkout(t, "CHANGELOG.md"), process.Checkout(t, "CONTRIBUTING.md")) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
 			check(t, path, parsePage(process.Read(t, path)))
@@ -33,11 +34,16 @@ func TestCommandsRun(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			config := demo.NewAccount(sim.DefaultTimings()).Config()
 			for _, step := range p.script {
-				if step.file != "" {
+				switch {
+				case strings.HasPrefix(step.file, "examples/"):
+					if diff := cmp.Diff(process.Read(t, process.Checkout(t, step.file)), step.text); diff != "" {
+						t.Errorf("line %d differs from %s:\n%s", step.number, step.file, diff)
+					}
+				case step.file != "":
 					shell.Write(t, step.file, step.text)
-				} else if !step.norun {
+				case !step.norun:
 					t.Logf("line %d: %s", step.number, step.text)
-					play(t, shell, config, step.text)
+					play(t, &shell, config, step.text)
 				}
 			}
 		})
@@ -45,18 +51,22 @@ func TestCommandsRun(t *testing.T) {
 }
 
 func copyExamples(t *testing.T, shell process.Shell) {
-	paths, _ := filepath.Glob(process.Checkout(t, "examples/*.*"))
-	for _, path := range paths {
-		shell.Write(t, "examples/"+filepath.Base(path), process.Read(t, path))
+	for _, dir := range []string{"examples/", "examples/shop/"} {
+		paths, _ := filepath.Glob(process.Checkout(t, dir+"*.*"))
+		for _, path := range paths {
+			shell.Write(t, dir+filepath.Base(path), process.Read(t, path))
+		}
 	}
-	shell.Write(t, "taskdef.json", process.Read(t, process.Checkout(t, "examples/taskdef.json")))
 }
 
-func play(t *testing.T, shell process.Shell, config aws.Config, text string) {
+func play(t *testing.T, shell *process.Shell, config aws.Config, text string) {
 	c, err := parseCommand(text)
 	switch {
 	case err != nil:
 		t.Fatal(err)
+	case c.Program == "cd":
+		shell.Dir = filepath.Join(shell.Dir, c.Args[0])
+		return
 	case c.Program == "rm":
 		for _, name := range c.Args {
 			if err := os.Remove(filepath.Join(shell.Dir, name)); err != nil {

@@ -3,8 +3,9 @@
 //   - In a block of sh, each line that starts with ecsdeploy runs; in one of console, each that starts
 //     with "$ ecsdeploy". It must exit 0, unless it ends with a comment such as "# exit 3".
 //     A line may have quotes, NAME=value in front and "> file" behind.
-//   - A block opened with title=FILE is written to that file. The directory starts with examples/
-//     and taskdef.json.
+//   - A block opened with title=FILE is written to that file. The directory starts with only examples/.
+//     A block that names a file of examples/ must equal that file.
+//   - A line "cd DIR" changes the directory.
 //   - <!-- setup: ecsdeploy ... --> runs unseen, and <!-- setup: rm FILE --> removes a file.
 //   - In a block opened with norun, and in prose, commands and flags must only exist.
 package docs
@@ -42,7 +43,7 @@ type instruction struct {
 
 var (
 	setup      = regexp.MustCompile(`^<!-- setup: (.*) -->$`)
-	invocation = regexp.MustCompile(`^(\w+=\S* +)*(\./|bin/)?ecsdeploy `)
+	invocation = regexp.MustCompile(`^(cd|(\w+=\S* +)*(\./|bin/)?ecsdeploy) `)
 )
 
 func parsePage(text string) page {
@@ -152,6 +153,7 @@ key: value
   '''
 '''sh norun
 make
+cd shop
 ecsdeploy status
 '''`, "'", "`"))
 
@@ -159,7 +161,8 @@ ecsdeploy status
 		{line: line{2, "rm a"}},
 		{line: line{4, "key: value\n"}, file: "a.yaml"},
 		{line: line{7, "A=1 ecsdeploy deploy   --dry-run"}},
-		{line: line{13, "ecsdeploy status"}, norun: true},
+		{line: line{13, "cd shop"}, norun: true},
+		{line: line{14, "ecsdeploy status"}, norun: true},
 	}}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(page{}, line{}, instruction{})); diff != "" {
 		t.Error(diff)
