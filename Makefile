@@ -45,7 +45,7 @@ test-terraform: ## Apply examples/terraform to moto and synthesize examples/cdk;
 	go test -count=1 -timeout 20m -tags terraform ./e2e/terraform
 
 test-aws: ## Check the simulator's model against your AWS account (docs/simulator.md)
-	go test -count=1 -timeout 120m -v -tags aws ./internal/sim/contract
+	go test -count=1 -timeout 120m -parallel 12 -v -tags aws ./internal/sim/contract
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@set -e; for dir in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \

@@ -132,7 +132,7 @@ func TestManualIsCurrent(t *testing.T) {
 }
 
 var titles = map[string]string{
-	"Service": "An entry of services", "SSM": "SSM settings", "SSMPath": "An SSM path", "Hooks": "CodeDeploy hooks", "Step": "A step", "Task": "A task",
+	"ServiceSettings": "An entry of services", "SSM": "SSM settings", "SSMPath": "An SSM path", "Hooks": "CodeDeploy hooks", "Step": "A step", "Task": "A task",
 	"Monitor": "A monitor", "Schedule": "An entry of schedules", "Notification": "An entry of notify", "NewRelic": "New Relic settings",
 }
 
