@@ -35,7 +35,7 @@ func Suspects(environ []string) (values []string) {
 	return values
 }
 
-var secretGrammar = sync.OnceValue(func() (g struct{ wordStart, name, about, amount, password, uuid *regexp.Regexp }) {
+var secretGrammar = sync.OnceValue(func() (g struct{ wordStart, name, about, amount, uuid, pagerKey *regexp.Regexp }) {
 	const secret = `(token|secret|password|passwd|passphrase|(^|_|db)pass|_pwd|_pat|(^|_|api|access|secret|private|license|master)key|credential)`
 	g.wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 	g.name = regexp.MustCompile(secret + `s?([^a-z]|$)`)
@@ -43,41 +43,34 @@ var secretGrammar = sync.OnceValue(func() (g struct{ wordStart, name, about, amo
 		`lifetime|timeout|duration|issuer|audience|scopes?|algorithm|alg|backend|provider|store|manager|bucket|table|version|length|size|mode|policy|format)|` +
 		`(^|_)(public|publishable|partition|sort|cache|object|s3|kms)_key)$`)
 	g.amount = regexp.MustCompile(secret + `(s|[^a-z].*)$`)
-	// A password stands in a URL, where a port and a path are none, in a connection string, or as a Slack webhook's path.
-	g.password = regexp.MustCompile(`://[^\s:/@"]*:([^\s/"]+|\d*[^\s\d/?#@,"][^\s@"]*)@|(?i:[?&;]\s*(?:password|pwd)=)([^\s&;"]+)|hooks\.slack\.com/\w+/([\w/]+)`)
+	g.pagerKey = regexp.MustCompile(`^[0-9A-Za-z]{32}$`)
 	g.uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	return g
 })
-
-// Passwords gives the start and the end of each password in text.
-func Passwords(text string) (spans [][2]int) {
-	for _, match := range secretGrammar().password.FindAllStringSubmatchIndex(text, -1) {
-		for group := range slices.Chunk(match[2:], 2) {
-			if group[0] >= 0 {
-				spans = append(spans, [2]int(group))
-			}
-		}
-	}
-	return spans
-}
 
 // IsSecret reports whether a variable holds a secret: its name says so, or its value has a password. One that
 // only says something about a secret, as DB_SECRET_ARN or TOKEN_TTL does, holds none.
 func IsSecret(name, value string) bool {
 	g := secretGrammar()
-	if g.password.MatchString(value) {
+	if len(Passwords(value)) > 0 {
 		return true
 	}
 	name = strings.ToLower(strings.NewReplacer("-", "_", ".", "_").Replace(g.wordStart.ReplaceAllString(name, "${1}_$2")))
 	switch {
-	case value == "", isARN(value), strings.EqualFold(value, "true"), strings.EqualFold(value, "false"):
+	case value == "", isARN(value), isBoolean(value):
 		return false
 	case strings.Trim(value, "0123456789") == "" && len(value) < shortestUnused && g.amount.MatchString(name): // MAX_TOKENS=4096
 		return false
 	case strings.HasSuffix(name, "secret_id"): // Vault's is a credential, and Secrets Manager's a name
 		return g.uuid.MatchString(value)
+	case strings.HasSuffix(name, "routing_key"): // PagerDuty's is a credential, and a message broker's a name
+		return g.pagerKey.MatchString(value)
 	}
 	return g.name.MatchString(name) && !g.about.MatchString(name)
+}
+
+func isBoolean(value string) bool {
+	return slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(value))
 }
 
 func isARN(value string) bool { return strings.HasPrefix(value, "arn:") }
