@@ -59,7 +59,7 @@ func ParseDotenv(file string, data []byte) (Set, document.Problems) {
 	return markBlank(set, file, text), problems
 }
 
-// parseDotenv reads NAME=value lines. It expands nothing: a $ stays as typed.
+// parseDotenv reads NAME=value lines. It expands nothing.
 func parseDotenv(file, text string) (Set, document.Problems) {
 	f := dotenvFile{set: Set{}, entries: map[string]dotenvEntry{}}
 	for at := (document.Position{File: file, Line: 1}); text != "" && len(f.problems) < document.MaxProblems; at.Line++ {
@@ -165,7 +165,7 @@ func dotenvValue(text string) (value string, length int, fault string) {
 		case strings.HasPrefix(value, "`") && strings.Count(value, "`") > 1:
 			fault = "stands in backticks, which are quotes to some tools and a command to a shell; use straight quotes, around them if they are meant"
 		}
-		return value, len(line), fault
+		return unescapeDollars(value), len(line), fault
 	}
 	end := closingQuote(start)
 	if end < 0 {
@@ -177,10 +177,13 @@ func dotenvValue(text string) (value string, length int, fault string) {
 	case !isBlankOrComment(trailer):
 		fault = "goes on after its closing quote"
 	case start[0] == '"':
-		value, fault = unescape(value)
+		value, fault = unescape(unescapeDollars(value))
 	}
 	return value, length, fault
 }
+
+// unescapeDollars reads $${ as a template does.
+func unescapeDollars(text string) string { return strings.ReplaceAll(text, "$${", "${") }
 
 func closingQuote(text string) int {
 	for i := 1; i < len(text); i++ {

@@ -18,10 +18,15 @@ export GREETING=hello there
 export DSN=host=db port=5432
 OPTIONS=a b=2
 export TITLE=two words PORT=1
+DOUBLED=$${HOST}
+QUOTED="a$${HOST}"
+KEPT='$${HOST}'
+DOLLARS=pa$$word
 `))
 	for name, want := range map[string][2]string{
 		"URL": {"postgres://${HOST}/shop", "refers to HOST at f:1"}, "BARE": {"$HOST:5432", "refers to HOST at f:3"},
 		"OUTSIDE": {"${ELSEWHERE:-x}", "refers to another variable"}, "MEANT": {"${HOST}"}, "ESCAPED": {"${HOST}"}, "PASSWORD": {"pa$WORD"},
+		"DOUBLED": {"${HOST}"}, "QUOTED": {"a${HOST}"}, "KEPT": {"$${HOST}"}, "DOLLARS": {"pa$$word"},
 		"A": {"1"}, "B": {"two words"}, "C": {""}, "D": {"a=b"}, "GREETING": {"hello there"},
 		"DSN": {"host=db port=5432", "the whole rest of the line at f:10"}, "OPTIONS": {"a b=2"},
 		"TITLE": {"two words PORT=1", "the whole rest of the line at f:12"},

@@ -34,10 +34,20 @@ func Parse(name string, data []byte) (Set, document.Problems) {
 
 // markBlank tells a file that a failed export left from one whose comments show that it is meant to be empty.
 func markBlank(set Set, name, text string) Set {
-	if start := strings.TrimLeft(text, " \t\n-{}"); set != nil && len(set) == 0 && !strings.HasPrefix(start, "#") && !strings.HasPrefix(start, "/") {
+	if start := strings.TrimLeft(text, " \t\n-{}"); set != nil && holdsNothing(set) && !strings.HasPrefix(start, "#") && !strings.HasPrefix(start, "/") {
 		set[blankMark] = Value{Text: name}
 	}
 	return set
+}
+
+// holdsNothing also knows a tool's wrapper with no outputs in it, such as {"Stacks": []} or {"shop": {}}.
+func holdsNothing(set Set) bool {
+	for _, value := range set {
+		if tree := value.Tree; tree == nil || tree.Kind == document.Null || len(tree.Items)+len(tree.Fields) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func parseVariables(name, text string) (_ Set, problems document.Problems) {
@@ -64,6 +74,7 @@ func parseVariables(name, text string) (_ Set, problems document.Problems) {
 	default:
 		return nil, problems
 	}
+	root.Fields = slices.DeleteFunc(root.Fields, isRemark)
 	switch {
 	case len(root.Fields) == 1 && root.Get("format_version") != nil: // terraform show -json found no state
 		return Set{}, problems
@@ -77,6 +88,11 @@ func parseVariables(name, text string) (_ Set, problems document.Problems) {
 
 func all(fields []document.Field, holds func(*document.Node) bool) bool {
 	return !slices.ContainsFunc(fields, func(field document.Field) bool { return !holds(field.Value) })
+}
+
+// isRemark knows the keys by which people put a comment into JSON. One would hide which tool wrote the rest.
+func isRemark(field document.Field) bool {
+	return field.Value.IsScalar() && slices.Contains([]string{"//", "#", "_comment", "__comment", "$comment"}, field.Key)
 }
 
 func isTerraformOutput(output *document.Node) bool {

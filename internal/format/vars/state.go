@@ -40,7 +40,8 @@ type stateFile struct {
 // parseState reads the outputs of a Terraform or OpenTofu state, as stored or as shown, if text is one.
 func parseState(name, text string) (set Set, problems document.Problems, isState bool) {
 	const currentVersion = 4.0
-	if !strings.Contains(text, `"version"`) && !strings.Contains(text, `"lineage"`) && !strings.Contains(text, `"format_version"`) {
+	has := func(key string) bool { return strings.Contains(text, `"`+key+`"`) }
+	if !has("version") && !has("lineage") && !has("format_version") {
 		return nil, nil, false
 	}
 	var state stateFile
@@ -53,7 +54,7 @@ func parseState(name, text string) (set Set, problems document.Problems, isState
 		problems.Add(at, "is a Terraform plan, whose outputs do not exist yet; apply it, and pass the result of terraform output -json")
 	case shown:
 		set, problems = stateOutputs(name, text, string(state.Values.Outputs))
-	case damaged && strings.Contains(text, `"terraform_version"`) && strings.Contains(text, `"serial"`):
+	case damaged && (has("terraform_version") && (has("serial") || has("format_version")) || has("lineage") && has("outputs")):
 		at.Line = 1 + strings.Count(strings.TrimRight(text[:syntax.Offset], "\n"), "\n")
 		problems.Add(at, "this Terraform state is cut short, or is not valid JSON here; fetch it again with terraform state pull")
 	case state.Lineage != "" && state.EncryptionVersion != "":
