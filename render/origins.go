@@ -84,6 +84,8 @@ func (r *renderer) origins(d *draft, base *revision, fromSSM tags.Injected, writ
 		}
 		if image := container.Get("image"); base.supplied(image) && earlier.ImageGiven(name) || !base.supplied(image) && image.Text != written[name] {
 			origins.SetImageGiven(name, written[name])
+		} else if !base.supplied(image) || earlier.ImageWritten(name) {
+			origins.SetImageWritten(name)
 		}
 		for _, entry := range variablesOf(container) {
 			switch variable := entry.TextOf("name"); {

@@ -23,7 +23,8 @@ import (
 const recordsKept = 90 * 24 * time.Hour
 
 // CheckTemplateImages refuses a template whose images, given by container, would undo the last
-// release's --image by going back to one that has served. It reads the history only after such a release.
+// release's --image by going back to one that has served. It reads the history only after a release
+// that had --image, or that does not tell.
 func (in *Inspector) CheckTemplateImages(ctx context.Context, target deploy.Target, template string, images map[string]string) error {
 	service, err := in.Service(ctx, target)
 	if err != nil {
@@ -38,7 +39,8 @@ func (in *Inspector) CheckTemplateImages(ctx context.Context, target deploy.Targ
 	var refusals []error
 	for _, container := range slices.Sorted(maps.Keys(images)) {
 		image, current := images[container], imageOf(last.Definition, container)
-		if image == current || !origins.ImageGiven(container) {
+		given := origins.ImageGiven(container)
+		if image == current || !given && !tags.ImageUnexplained(last.Definition, container) {
 			continue
 		}
 		if past == nil {
@@ -46,11 +48,16 @@ func (in *Inspector) CheckTemplateImages(ctx context.Context, target deploy.Targ
 				return unlessRefusal(err)
 			}
 		}
+		served := past.firstServed(container, image)
 		// An image that every release has replaced for long enough is no longer on record.
-		if past.hasServed(container, image) || past.isCutShort() && origins.ImageReplaced(container, image) {
-			refusals = append(refusals, invalid.Errorf("%s would take container %s back to %s from %s, which %s got by --image; "+
+		goesBack, how := served >= 0 || past.isCutShort() && origins.ImageReplaced(container, image), "got"
+		if !given { // the template may have moved on to this image before, in a release that was rolled back
+			goesBack, how = served >= 0 && served < past.firstServed(container, current), "may have got"
+		}
+		if goesBack {
+			refusals = append(refusals, invalid.Errorf("%s would take container %s back to %s from %s, which %s %s by --image; "+
 				"remove the image from the template to keep the one that serves, or pass --image %[2]s=%[3]s if that is meant",
-				template, container, image, current, taskdef.Name(last.ARN)))
+				template, container, image, current, taskdef.Name(last.ARN), how))
 		}
 	}
 	return errors.Join(refusals...)
@@ -64,8 +71,9 @@ func unlessRefusal(err error) error {
 	return err
 }
 
-func (p *Past) hasServed(container, image string) bool {
-	return slices.ContainsFunc(p.Entries, func(entry history.Entry) bool {
+// firstServed gives the place of the oldest release in which an image served, or -1.
+func (p *Past) firstServed(container, image string) int {
+	return slices.IndexFunc(p.Entries, func(entry history.Entry) bool {
 		return entry.Ending == history.Served && imageOf(p.Definition(&entry), container) == image
 	})
 }
