@@ -3,9 +3,14 @@ package deploy
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 	"github.com/ecsdeploy/ecsdeploy/internal/service"
 )
@@ -35,11 +40,12 @@ const (
 	ForReview       = plain.ForReview
 	ForDiff         = plain.ForDiff
 	ForRegistration = plain.ForRegistration
+	ForTask         = plain.ForTask
 )
 
 // SetPlan is a release that has changed nothing yet. It can be applied once.
 type SetPlan struct {
-	// Refusal, if set, is what ApplySet will give. A plan ForRelease or ForRegistration is then empty.
+	// Refusal, if set, is what ApplySet will give. The plan is then empty, unless it is ForReview or ForDiff.
 	Refusal *SetResult
 	// Services is in the order of the Set's.
 	Services []*Plan
@@ -118,6 +124,35 @@ func (p *SetPlan) Refuse(err error) {
 	}
 }
 
+// StepTask is a one-off task that a step will start, with the launch settings of a plan's service.
+type StepTask struct {
+	Plan *Plan
+	// Step names the step in findings.
+	Step       string
+	Definition *ecs.RegisterTaskDefinitionInput
+}
+
+// CheckTasks holds the steps' definitions to the same checks as the services'. It may refuse the plan.
+func (p *SetPlan) CheckTasks(ctx context.Context, tasks []StepTask) {
+	if !p.goesOn() {
+		return
+	}
+	findings := make([][]preflight.Finding, len(tasks))
+	var checking sync.WaitGroup
+	for i, task := range tasks {
+		checking.Go(func() { findings[i] = task.Plan.service.CheckStep(ctx, task.Step, task.Definition) })
+	}
+	checking.Wait()
+	for i, task := range tasks {
+		task.Plan.Findings = append(task.Plan.Findings, service.Findings(findings[i])...)
+		task.Plan.Warnings = append(task.Plan.Warnings, preflight.Warnings(findings[i])...)
+	}
+	if err := preflight.FirstFailure(slices.Concat(findings...)); err != nil {
+		p.release.refuse(err)
+		p.keepRefusal()
+	}
+}
+
 // note records a refusal of the release as a whole.
 func (p *SetPlan) note(err error) {
 	p.Findings = append(p.Findings, service.Refused("release", err))
@@ -129,7 +164,7 @@ func (p *SetPlan) keepRefusal() {
 	if p.Refusal != nil || !p.release.refused() {
 		return
 	}
-	if p.Refusal, p.Schedules = new(p.release.result()), nil; p.purpose == ForRelease || p.purpose == ForRegistration {
+	if p.Refusal, p.Schedules = new(p.release.result()), nil; p.purpose != ForReview && p.purpose != ForDiff {
 		p.Services = nil
 	}
 }

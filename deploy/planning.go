@@ -3,7 +3,6 @@ package deploy
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
@@ -118,7 +117,7 @@ func (p *SetPlan) planRevisions(context.Context) {
 }
 
 func (p *SetPlan) planSchedules(ctx context.Context) {
-	if p.purpose == ForRegistration {
+	if p.purpose == ForRegistration || p.purpose == ForTask {
 		return // no task moves
 	}
 	findings := p.Findings
@@ -142,6 +141,7 @@ func (p *SetPlan) previewSchedules(ctx context.Context) {
 	for i, plan := range p.Services {
 		request.Services = append(request.Services, schedules.Owner{
 			Name: plan.Service, Target: service.Locate(r.members[i].Target), Revision: plan.Requested, Definition: plan.Definition, Unchanged: plan.Unchanged,
+			Serving: plan.Previous,
 		})
 	}
 	p.Scheduled = schedules.Preview(ctx, request, p.purpose == ForReview)
@@ -164,9 +164,6 @@ func (p *SetPlan) foreseeHolds() {
 			if r.schedules == nil && hold.Service == name && !r.members[i].OverrideHold {
 				plan.Held = hold.Text
 			}
-		}
-		if plan.Held != "" {
-			plan.Findings = append(plan.Findings, Finding{Subject: "service " + plan.Service, Status: plain.StatusFailed, Detail: strings.TrimPrefix(plan.Held, name+" ")})
 		}
 	}
 }

@@ -44,6 +44,8 @@ type Options struct {
 	ConfigVars map[string]string
 	// BrokenVars names those of ConfigVars that no placeholder may use, and says why.
 	BrokenVars map[string]string
+	// VarWarnings says, by name, what to warn of where one of those variables is used.
+	VarWarnings map[string]string
 	// LookupEnv reads the process environment, like os.LookupEnv. If nil, that is empty.
 	LookupEnv func(name string) (string, bool)
 
@@ -58,6 +60,8 @@ type Options struct {
 	// Strict also refuses fields that ECS would not register together, such as Fargate with awslogs
 	// and no execution role. The commands set it. Leave it off to complete Input yourself.
 	Strict bool
+	// QuoteNoValues has problems and warnings quote a placeholder in place of its value.
+	QuoteNoValues bool
 
 	// Cache, if set, lets several renders share their reads.
 	Cache *Cache

@@ -223,8 +223,11 @@ func (r *renderer) remarks(read *interpretation) Remarks {
 }
 
 func (r *renderer) export(problems document.Problems) (exported []Problem) {
-	mask := vars.Mask(r.sensitive())
+	mask, asTyped := vars.Mask(r.sensitive()), r.expander.AsTyped()
 	for _, p := range problems.Sorted() {
+		if r.QuoteNoValues {
+			p.Message = asTyped.Replace(p.Message)
+		}
 		exported = append(exported, Problem{File: p.File, Line: p.Line, Column: p.Column, Message: mask.Replace(p.Message)})
 	}
 	return exported

@@ -57,7 +57,7 @@ func (in *interpretation) scalar(node *document.Node, at slot) *document.Node {
 	case out.Text == "":
 		return nil
 	}
-	return in.typed(out, at)
+	return in.typed(node, out, at)
 }
 
 func (in *interpretation) expand(node *document.Node, shared bool, problems *document.Problems) vars.Expansion {
@@ -132,7 +132,7 @@ func (in *interpretation) checkSubstituted(typed, out *document.Node, at slot, e
 }
 
 // typed turns text into the number or boolean that the field wants.
-func (in *interpretation) typed(out *document.Node, at slot) *document.Node {
+func (in *interpretation) typed(written, out *document.Node, at slot) *document.Node {
 	var wanted string
 	var ok bool
 	given := strings.TrimSpace(out.Text)
@@ -154,7 +154,7 @@ func (in *interpretation) typed(out *document.Node, at slot) *document.Node {
 	if ok {
 		return out
 	}
-	if marker := vars.FindForeign(given); marker != "" {
+	if marker := vars.FindForeign(written.Text); marker != "" {
 		refuseForeign(&in.problems, out.Position, marker)
 	} else {
 		in.problems.Add(out.Position, "%s must be %s, not %q", at.name, wanted, given)

@@ -27,9 +27,9 @@ func (r *renderer) declareVariables(ctx context.Context) error {
 		}
 		r.declared, r.problems = append(r.declared, file.set), append(r.problems, file.problems...)
 	}
-	configured := vars.SetOf(r.ConfigVars)
-	for name, why := range r.BrokenVars {
-		configured[name] = vars.Value{Text: r.ConfigVars[name], Broken: why}
+	configured := vars.Set{}
+	for name, text := range r.ConfigVars {
+		configured[name] = vars.Value{Text: text, Broken: r.BrokenVars[name], Warning: r.VarWarnings[name]}
 	}
 	r.declared = append(r.declared, configured)
 	return nil

@@ -16,8 +16,10 @@ const (
 	ForReview
 	// ForDiff finds what would change, and checks nothing.
 	ForDiff
-	// ForRegistration checks only what any task of the revision needs. Its plans can be registered.
+	// ForRegistration is ForTask for a revision that nothing runs yet, so a missing secret or log group only warns.
 	ForRegistration
+	// ForTask checks only what any task of the revision needs. Its plans can be registered.
+	ForTask
 )
 
 // Outline is what planning has found out about one service's release.

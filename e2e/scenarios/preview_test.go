@@ -107,9 +107,9 @@ func TestRegisterAndRunAreNoRollout(t *testing.T) {
 			}
 			w.Deploy("2").Exits(2).WritesNothing()
 		}},
-		{Name: "what a task needs does", Then: func(w *simtest.World) {
+		{Name: "what a task needs is a warning", Then: func(w *simtest.World) {
 			w.Cloud.DeleteLogGroup("/ecs/web")
-			w.Run("register" + previewed).Exits(1).WritesNothing().Says("log group")
+			w.Run("register" + previewed).Exits(0).Says("log group")
 		}},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
 	"github.com/ecsdeploy/ecsdeploy/internal/report"
 )
@@ -20,8 +21,10 @@ func checkCommand() *command {
 			"what will protect the release. A check that takes more than 3 seconds is unknown, never ok.\n" +
 			"It only reads, and exits with 1 if deploy would refuse the release.",
 		examples: []string{"ecsdeploy check --cluster shop --service web --template taskdef.json --image shop/web:42"},
-		flags: slices.Concat(targetFlags, renderFlags, []*flag{revisionFlag, timeoutFlag, untilFlag, pauseFlag, deploymentConfigFlag, appSpecFlag},
-			judgingFlags, groupFlags, previewFlags),
+		flags: slices.Concat(targetFlags, renderFlags, []*flag{
+			revisionFlag, skipUnchangedFlag, timeoutFlag, untilFlag, noRollbackFlag, noWaitFlag, pauseFlag, hotswapFlag, overrideHoldFlag,
+			deploymentConfigFlag, ignoreAlarmsFlag, appSpecFlag,
+		}, judgingFlags, groupFlags, previewFlags),
 		run: runCheck,
 	}
 }
@@ -41,7 +44,7 @@ func runCheck(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	p := review(ctx, r)
+	p := review(ctx, r, plain.StatusFailed)
 	result := checkResult{Passed: p.passes(), Services: []inspect.Check{}, Schedules: p.entries(), Findings: p.plan.Findings}
 	var answers []inspect.Answer
 	for _, plan := range p.plan.Services {

@@ -77,7 +77,7 @@ func (r *releaser) deploy(ctx context.Context) error {
 	}
 	plan := r.deployer.PlanSet(ctx, r.set)
 	if plan.Refusal == nil {
-		plan.Refuse(r.steps.CheckTasks(ctx, plan.Services))
+		_ = r.steps.CheckTasks(ctx, plan) // which refuses the plan
 	}
 	for i := 0; plan.Refusal == nil && i < len(r.omitted); i++ {
 		r.warn(r.omitted[i])

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
+	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/inspect"
@@ -49,7 +50,7 @@ type plannedService struct {
 
 // dryRunDeploy shows the whole preview. If the release would be refused, it then ends as that release would.
 func dryRunDeploy(ctx context.Context, r *releaser) error {
-	in, p := r.invocation, review(ctx, r)
+	in, p := r.invocation, review(ctx, r, plain.StatusWarning)
 	result := dryRun{Outcome: outcomeDryRun, Actions: slices.Concat(stepsAndOrder(r), p.plan.Schedules), Schedules: p.scheduled}
 	for _, plan := range p.plan.Services {
 		diff := inspect.DiffOf(plan)
@@ -82,7 +83,30 @@ func dryRunDeploy(ctx context.Context, r *releaser) error {
 	if !in.wantsJSON() {
 		_ = in.write(result.text(p)) // the exit code is the refusal's
 	}
-	return in.finish(refusal)
+	return finishAs(in, refusal, p.withFindings)
+}
+
+// refusedDryRun is the result of the release that would be refused, with all that was found.
+type refusedDryRun struct {
+	step.Result
+	Services []refusedService `json:"services"`
+	// Findings holds those of the scheduled tasks, and of the release as a whole.
+	Findings []deploy.Finding `json:"findings,omitempty"`
+}
+
+type refusedService struct {
+	deploy.Result
+	Findings []deploy.Finding `json:"findings,omitempty"`
+}
+
+func (p *preview) withFindings(refusal step.Result) any {
+	refused := refusedDryRun{Result: refusal, Services: []refusedService{}, Findings: append(p.scheduleFindings(), p.plan.Findings...)}
+	for i, result := range refusal.Services {
+		if refused.Services = append(refused.Services, refusedService{Result: result}); i < len(p.plan.Services) {
+			refused.Services[i].Findings = p.plan.Services[i].Findings
+		}
+	}
+	return refused
 }
 
 func (d dryRun) print(p *preview) error {

@@ -34,6 +34,11 @@ func exitCodeOf(outcome deploy.Outcome) exitCode {
 // finish tells everyone how a release ended. The exit code is true of the service even if no one
 // can be told, so errors in writing do not change it.
 func (in *invocation) finish(result step.Result) exitCode {
+	return finishAs(in, result, func(final step.Result) any { return final })
+}
+
+// finishAs is finish for a command whose JSON holds more than the result.
+func finishAs(in *invocation, result step.Result, extend func(step.Result) any) exitCode {
 	code := exitCodeOf(result.Outcome)
 	in.log.KeepNames(result)
 	result, told := withWarnings(in, result), len(in.log.Warnings())
@@ -54,7 +59,7 @@ func (in *invocation) finish(result step.Result) exitCode {
 		_ = in.write(in.log.Ending(result, int(code), in.env.style()))
 	}
 	if asJSON {
-		_ = in.printJSON(result)
+		_ = in.printJSON(extend(result))
 	}
 	return code
 }

@@ -136,6 +136,7 @@ func checkChoice(f *flag, value string) error {
 func settingsNeeds(s config.ReleaseSettings) iampolicy.Needs {
 	needs := iampolicy.Needs{
 		ListsRevisions: s.Base == "latest", PassesAlarms: s.IgnoreAlarms, ReadsAlarms: len(s.Alarm) > 0, Judges5xx: s.Judge5xx,
+		ReplacedPaths: s.SSM.Replaced,
 	}
 	for _, path := range s.SSM.Paths {
 		needs.SSMPaths = append(needs.SSMPaths, path.Path)

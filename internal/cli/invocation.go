@@ -134,6 +134,7 @@ func (in *invocation) configOptions() config.Options {
 		Dir: in.env.Dir, File: in.text(configFlag), Environment: in.text(envFlag),
 		Vars: in.pairs(varFlag), LookupEnv: in.env.LookupEnv, ReadURL: in.readURL, Renders: in.needsTemplate(), Notifies: in.command.sendsMessages(),
 		Judges: in.given[alarmFlag.name] != nil, Version: in.env.Version, OnWrongVersion: in.command.onWrongVersion(),
+		LabelsAsTyped: wantsMarkdown(in),
 	}
 	// Variables come first, so that a typed flag displaces those that it excludes.
 	for _, typed := range []bool{false, true} {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy"
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
@@ -58,13 +59,18 @@ func newPreview(in *invocation, plan *deploy.SetPlan) *preview {
 	return p
 }
 
-// review plans the release as a deploy would, and goes on past any refusal.
-func review(ctx context.Context, r *releaser) *preview {
+// review plans the release as a deploy would, and goes on past any refusal. held is the status of a
+// hold's finding, which must agree with the command's exit code.
+func review(ctx context.Context, r *releaser, held plain.Status) *preview {
 	plan := r.deployer.PlanFor(ctx, deploy.ForReview, r.set)
 	p := newPreview(r.invocation, plan)
 	if !slices.ContainsFunc(plan.Services, func(one *deploy.Plan) bool { return one.Definition == nil }) {
-		p.badStep = r.steps.CheckTasks(ctx, plan.Services)
-		plan.Refuse(p.badStep)
+		p.badStep = r.steps.CheckTasks(ctx, plan)
+	}
+	for _, one := range plan.Services {
+		if one.Held != "" {
+			one.Findings = append(one.Findings, deploy.Finding{Subject: "service " + one.Service, Status: held, Detail: strings.TrimPrefix(one.Held, one.Cluster+"/"+one.Service+" ")})
+		}
 	}
 	p.warnOfUnnamed(ctx, r.set)
 	return p

@@ -16,7 +16,7 @@ func registerCommand() *command {
 	return &command{
 		name:     "register",
 		summary:  "render and register a revision, print its ARN, and leave every service alone",
-		details:  "deploy --revision releases it later. No step runs. With a service, the revision's images, secrets\nand log groups are checked; what concerns only a rollout is left to deploy.",
+		details:  "deploy --revision releases it later. No step runs. With a service, a missing image is refused,\nand a missing secret or log group only warns; what concerns only a rollout is left to deploy.",
 		examples: []string{"ecsdeploy register --cluster shop --service web --template taskdef.json --image shop/web:42"},
 		flags:    slices.Concat(targetFlags, renderFlags, groupFlags, buildFlags, commonFlags),
 		run:      runRegister,
@@ -82,15 +82,15 @@ func planRegistration(ctx context.Context, in *invocation, deployer *deploy.Depl
 	for i, s := range services {
 		request := deploy.Request{Target: in.target(s), Render: renderer{in: in, service: s, registers: true}.render}
 		request.Commit, request.BuildURL = buildOf(in, s)
-		planning.Go(func() { plans[i], errs[i] = planRevision(ctx, deployer, request) })
+		planning.Go(func() { plans[i], errs[i] = planRevision(ctx, deployer, deploy.ForRegistration, request) })
 	}
 	planning.Wait()
 	return plans, errors.Join(errs...)
 }
 
 // planRevision plans for a revision that is registered or run, and not rolled out.
-func planRevision(ctx context.Context, deployer *deploy.Deployer, request deploy.Request) (*deploy.Plan, error) {
-	plan := deployer.PlanFor(ctx, deploy.ForRegistration, deploy.Set{Services: []deploy.Request{request}})
+func planRevision(ctx context.Context, deployer *deploy.Deployer, purpose deploy.Purpose, request deploy.Request) (*deploy.Plan, error) {
+	plan := deployer.PlanFor(ctx, purpose, deploy.Set{Services: []deploy.Request{request}})
 	if plan.Refusal != nil {
 		return nil, plan.Refusal.Errors[0]
 	}

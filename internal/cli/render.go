@@ -105,7 +105,8 @@ func renderOptions(in *invocation, s config.ServiceSettings) render.Options {
 	opts := render.Options{
 		AWS: in.awsConfig, Stdin: interruptible{in.interrupted, in.env.Stdin}, LookupEnv: in.env.LookupEnv, Cache: &in.renders,
 		Template: string(s.Template), Literal: s.Literal, Base: s.Base, Container: s.Container, Images: s.Image, KeepImages: s.Name != "",
-		Vars: in.pairs(varFlag), ConfigVars: s.Vars, BrokenVars: s.BrokenVars, Strict: true, SetEnv: s.SetEnv, UnsetEnv: s.UnsetEnv,
+		Vars: in.pairs(varFlag), ConfigVars: s.Vars, BrokenVars: s.BrokenVars, VarWarnings: s.VarWarnings,
+		Strict: true, QuoteNoValues: wantsMarkdown(in), SetEnv: s.SetEnv, UnsetEnv: s.UnsetEnv,
 		SSM: render.SSM{Uppercase: s.SSM.Uppercase, Containers: s.SSM.Containers, Replaced: s.SSM.Replaced},
 	}
 	for _, file := range s.VarFile {

@@ -102,7 +102,7 @@ func (t *taskRun) prepare(ctx context.Context) (*awsapi.Clients, error) {
 		return nil, err
 	}
 	t.in.log.Follow(s.Name)
-	plan, err := planRevision(ctx, deployer, request)
+	plan, err := planRevision(ctx, deployer, deploy.ForTask, request)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ const (
 
 func TestValuesKnownToBeWrongAreRefusedAndTheirTwinsPass(t *testing.T) {
 	const usesA, defaultsA = "environment: {A: '${A}'}", "environment: {A: '${A:-default}'}"
-	for name, c := range map[string]struct{ container, config, varFile, flags, refusal, gives string }{
+	for name, c := range map[string]struct{ container, config, varFile, flags, refusal, warning, gives string }{
 		"a token":                {container: "environment: {A: '${GITHUB_TOKEN}'}", refusal: "app.yaml:5:20: ${GITHUB_TOKEN} takes a secret"},
 		"a token with a default": {container: "dockerLabels: {a: '${GITHUB_TOKEN:-}'}", refusal: "${env:GITHUB_TOKEN}"},
 		"a token as a key":       {container: "dockerLabels: {'${GITHUB_TOKEN}': a}", refusal: "${env:GITHUB_TOKEN}"},
@@ -47,8 +47,8 @@ func TestValuesKnownToBeWrongAreRefusedAndTheirTwinsPass(t *testing.T) {
 		"a stack with no outputs":    {container: defaultsA, varFile: `{"Stacks": [{"StackName": "a"}]}`, refusal: "vars holds no variables"},
 		"one of comments":            {container: defaultsA, varFile: "# none here", gives: "default"},
 		"an empty variable":          {container: "environment: {A: '${UNSET}'}", refusal: "write ${UNSET:-}"},
-		"an empty secret":            {container: "environment: {A: '${env:UNSET}'}", refusal: "write ${env:UNSET:-}"},
-		"one through vars":           {container: usesA, config: "vars: {A: '${env:UNSET}'}", refusal: "write ${env:UNSET:-}"},
+		"an empty secret":            {container: "environment: {A: '${env:UNSET}'}", warning: "write ${env:UNSET:-}"},
+		"one through vars":           {container: usesA, config: "vars: {A: '${env:UNSET}'}", warning: "write ${env:UNSET:-}"},
 		"one that has a default":     {container: defaultsA, config: "vars: {A: '${env:UNSET}'}", gives: "default"},
 		"one that may be empty":      {container: "environment: {A: '${UNSET:-}'}", gives: `"value": ""`},
 		"a variable with two values": {container: "environment: [{name: A, value: a}, {name: A, value: b}]", refusal: "two values"},
@@ -68,6 +68,8 @@ func TestValuesKnownToBeWrongAreRefusedAndTheirTwinsPass(t *testing.T) {
 			end := w.Run(jobVariables + "render --template app.yaml " + c.flags)
 			if w.Lacks(end.Stderr, "planted"); c.refusal != "" {
 				w.Holds(end.Exits(2).Stderr, c.refusal)
+			} else if c.warning != "" {
+				w.Holds(end.Exits(0).Stderr, "warning", c.warning)
 			} else {
 				w.Holds(end.Exits(0).Stdout, c.gives)
 				w.Lacks(end.Stderr, "warning")

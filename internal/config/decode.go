@@ -57,6 +57,9 @@ func (s *scope) scalar(n *document.Node, into reflect.Value, k key) {
 	if !ok || !s.checkName(n, text, k) {
 		return
 	}
+	if k.has("label") && s.opts.LabelsAsTyped {
+		text = n.Text
+	}
 	if k.Type == reflect.TypeFor[Command]() {
 		into.SetString(text)
 	} else if err := setScalar(into, k, text); err != nil {

@@ -103,20 +103,23 @@ func (s *scope) configVars() vars.Set {
 		case name != "" && strings.Contains(value.Text, "${"):
 			value.Broken = fmt.Sprintf("refers to %[1]s at %[2]s, but the values of vars are not expanded; write the whole value, "+
 				"or ${env:%[1]s} to take the process environment's, or $${%[1]s} to keep it as text", name, field.Value.Position)
-		case len(expansion.Broken) > 0:
-			value.Broken = fmt.Sprintf("is set at %s, where %s", field.Value.Position, expansion.Broken[0])
+		case expansion.Empty != "":
+			value.Warning = fmt.Sprintf("is set at %s, where %s", field.Value.Position, expansion.Warnings[0])
 		}
 		set[field.Key] = value
 	}
 	return set
 }
 
-func (s *scope) brokenVars() map[string]string {
-	broken := map[string]string{}
+// varFaults gives, by name, why a value of vars is broken, and what to warn of where one is used.
+func (s *scope) varFaults() (broken, warnings map[string]string) {
+	broken, warnings = map[string]string{}, map[string]string{}
 	for name, value := range s.configVars() {
 		if value.Broken != "" {
 			broken[name] = value.Broken
+		} else if value.Warning != "" {
+			warnings[name] = value.Warning
 		}
 	}
-	return broken
+	return broken, warnings
 }

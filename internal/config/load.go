@@ -37,6 +37,8 @@ type Options struct {
 	Renders bool
 	// RendersSteps gives such a command the part of Definition that a task step's template needs.
 	RendersSteps bool
+	// LabelsAsTyped leaves the placeholders in the steps' names and commands, for a run that only shows them.
+	LabelsAsTyped bool
 	// Judges is false for a command that judges no release, and has no use for alarms or monitors.
 	Judges bool
 	// Notifies is false for a command that sends no message, and Notify is then left empty.

@@ -68,7 +68,7 @@ func (r *resolver) decode(n, tree *document.Node, into interface{ release() *Rel
 	s := scope{resolver: r, tree: tree}
 	s.decode(without(n, "notify", "schedules"), reflect.ValueOf(into).Elem(), key{})
 	if n.Get("vars") != nil {
-		into.release().BrokenVars = s.brokenVars()
+		into.release().BrokenVars, into.release().VarWarnings = s.varFaults()
 	}
 }
 

@@ -102,6 +102,8 @@ type Definition struct {
 
 	// BrokenVars names those of Vars that no placeholder may use, and says why.
 	BrokenVars map[string]string
+	// VarWarnings says, by name, what to warn of where one of those variables is used.
+	VarWarnings map[string]string
 }
 
 type SSM struct {
@@ -136,7 +138,7 @@ type Steps struct {
 
 // Step has either Shell or Task.
 type Step struct {
-	Name    string   `key:"name" doc:"What the log calls the step."`
+	Name    string   `key:"name" label:"" doc:"What the log calls the step."`
 	Shell   string   `key:"shell" expand:"never" doc:"A shell command, run in the config file's directory."`
 	Task    *Task    `key:"task" doc:"A one-off task of the new revision."`
 	Service string   `key:"service" aws:"" doc:"Among several services, the one whose facts, revision and network the step uses."`
@@ -153,7 +155,7 @@ type Monitor struct {
 }
 
 type Task struct {
-	Command   Command           `key:"command" expand:"declared" doc:"The command and its arguments, as a list. The default is the container's own."`
+	Command   Command           `key:"command" expand:"declared" label:"" doc:"The command and its arguments, as a list. The default is the container's own."`
 	Container string            `key:"container" aws:"" doc:"The container that runs it. The default is the app container."`
 	Env       map[string]string `key:"env" expand:"declared" doc:"Variables to set in that container."`
 	CPU       CPU               `key:"cpu" doc:"The task's CPU, as 1024 or 1 vCPU. The default is its definition's."`

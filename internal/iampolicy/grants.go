@@ -43,6 +43,8 @@ type Needs struct {
 	// Definitions holds what is released, and what a revert or rollback would return to.
 	Definitions []*taskdef.Input
 	SSMPaths    []string
+	// ReplacedPaths are the shared ones that the service leaves out. They are read only to name what it lacks.
+	ReplacedPaths []string
 	Lookups
 	// ListsRevisions is true for --base latest.
 	ListsRevisions bool
@@ -194,6 +196,9 @@ func (g grants) codeDeploy() {
 func (g grants) parameters() {
 	for _, path := range g.SSMPaths {
 		g.allow("ReadParameterPaths", []string{"ssm:GetParametersByPath"}, g.parameter(g.Region, path), g.below(path))
+	}
+	for _, path := range g.ReplacedPaths {
+		g.allow(optional+"ReadReplacedParameterPaths", []string{"ssm:GetParametersByPath"}, g.parameter(g.Region, path), g.below(path))
 	}
 	for _, name := range g.Parameters {
 		g.allow("ReadParameters", []string{"ssm:GetParameters"}, g.parameter(g.Region, name))

@@ -49,6 +49,7 @@ func (g grants) moveSchedule(options Options) {
 	}
 	if g.Schedule.Kind == schedule.Rule {
 		g.allow("MoveRules", []string{"events:ListTargetsByRule", "events:PutTargets"}, g.resource("events", "rule/"+g.Schedule.Name))
+		g.allow(optional+"CheckRules", []string{"events:DescribeRule"}, g.resource("events", "rule/"+g.Schedule.Name))
 		g.allow("PassRuleRoles", []string{"iam:PassRole"}, g.ScheduleRoles...).where("StringEquals", "iam:PassedToService", "events.amazonaws.com")
 		return
 	}

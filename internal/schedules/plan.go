@@ -86,13 +86,22 @@ func (s *Set) check(ctx context.Context, m *move, advise bool) []preflight.Findi
 	if m.Definition == nil || m.Ended || (stays && !advise) {
 		return nil
 	}
-	subject := m.Subject(m.Running, m.Requested, m.Definition, m.Follows)
-	subject.Advise = advise
+	subject := m.Subject(m.Running, m.Definition, s.onRecord(m))
+	subject.Advise, subject.Task.Requested, subject.Task.Follows = advise, m.Requested, m.Follows
 	findings := s.request.Session.Checker.Run(ctx, subject)
 	if stays {
 		return preflight.Excused(findings)
 	}
 	return findings
+}
+
+// onRecord reports whether the task's own revision, or one that a service serves, has the task on its record.
+func (s *Set) onRecord(m *move) bool {
+	holders := []schedule.Holder{{Service: m.Service, Revision: m.Running.ARN, Definition: m.Running.Definition}}
+	for _, service := range s.request.Services {
+		holders = append(holders, service.holder(service.Serving, s.request.Session.Revisions.Definition(service.Serving)))
+	}
+	return slices.ContainsFunc(holders, func(holder schedule.Holder) bool { return holder.Record()[m.Key()] != nil })
 }
 
 // Changes reports whether a deploy would move some task. With no service, ask again after Prepare, which

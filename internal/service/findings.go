@@ -66,6 +66,9 @@ func (p *Plan) examine(ctx context.Context, options start.Options) []preflight.F
 			p.log.warnDegraded(finding.Err, "a missing image, secret or log group shows only when a task starts")
 		}
 	}
+	if p.Refusal == nil && !p.rollsOut() { // a rollout reports them as it begins
+		p.log.warn(preflight.Warnings(findings)...)
+	}
 	return findings
 }
 
@@ -85,7 +88,7 @@ func (p *Plan) impossible(options start.Options) (errs []error) {
 
 // check runs the list of checks, with as much of the service as has been read.
 func (p *Plan) check(ctx context.Context) []preflight.Finding {
-	subject := preflight.Subject{Definition: p.Definition, Advise: p.purpose == plain.ForReview}
+	subject := preflight.Subject{Definition: p.Definition, Advise: p.purpose == plain.ForReview, Idle: p.purpose == plain.ForRegistration}
 	if p.service != nil {
 		subject.Service = &preflight.ServiceSubject{
 			Service: p.service, AppSpec: p.request.AppSpec, Hotswap: p.request.Hotswap, NoRollout: !p.rollsOut(),
@@ -93,6 +96,15 @@ func (p *Plan) check(ctx context.Context) []preflight.Finding {
 				return p.past != nil && evidence.AllHealthy(ctx, p.Clients, p.past.State, p.Revisions.Definition(p.past.State.Serving))
 			},
 		}
+	}
+	return p.Checker.Run(ctx, subject)
+}
+
+// CheckStep runs the list of checks on the definition of a step that starts a task as this service.
+func (p *Plan) CheckStep(ctx context.Context, step string, def *taskdef.Input) []preflight.Finding {
+	subject := preflight.Subject{Definition: def, Step: step, Advise: p.purpose == plain.ForReview}
+	if p.service != nil {
+		subject.Service = &preflight.ServiceSubject{Service: p.service, NoRollout: true}
 	}
 	return p.Checker.Run(ctx, subject)
 }

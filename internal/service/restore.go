@@ -6,6 +6,7 @@ import (
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/controller"
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/preflight"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/revert"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 	"github.com/ecsdeploy/ecsdeploy/internal/watch"
@@ -57,6 +58,9 @@ func (r *run) restore(ctx context.Context, to Destination, state *controller.Ser
 		r.log.Note(line)
 	}
 	r.log.warn(to.Warnings...)
+	if warnings := preflight.RollbackWarnings(state.Service); warnings != nil && !x.isTarget(ctx, state.Serving) {
+		r.log.warn(warnings...)
+	}
 	x.state.NoWait = noWait
 	result, end := x.restore(ctx, facts, state, id)
 	if end.Kind == revert.Restored && !end.Changed {

@@ -194,33 +194,44 @@ func (s *Series) factsFor(one Step, all []Facts) Facts {
 	return shared
 }
 
-// CheckTasks finds a task step that has a bad template or no container to run in, while that still costs
-// nothing. Its doubts become the plans' warnings.
-func (s *Series) CheckTasks(ctx context.Context, plans []*deploy.Plan) error {
-	errs := make([]error, len(plans))
-	var checking sync.WaitGroup
-	for i, plan := range plans {
-		checking.Go(func() { errs[i] = s.checkTasksOf(ctx, s.Services[i], plan) })
+// CheckTasks finds a task step that could not run, while that still costs nothing, and refuses the plan for it.
+// Its doubts become the plans' warnings. The error is that of a step with a bad template, or no container to run in.
+func (s *Series) CheckTasks(ctx context.Context, plan *deploy.SetPlan) error {
+	tasks, errs := make([][]deploy.StepTask, len(plan.Services)), make([]error, len(plan.Services))
+	anyStarts := slices.ContainsFunc(plan.Services, starts)
+	var resolving sync.WaitGroup
+	for i, one := range plan.Services {
+		resolving.Go(func() { tasks[i], errs[i] = s.tasksOf(ctx, s.Services[i], one, anyStarts) })
 	}
-	checking.Wait()
+	resolving.Wait()
+	plan.Refuse(cmp.Or(errs...))
+	plan.CheckTasks(ctx, slices.Concat(tasks...))
 	return cmp.Or(errs...)
 }
 
-func (s *Series) checkTasksOf(ctx context.Context, service ServiceSteps, plan *deploy.Plan) error {
+func starts(plan *deploy.Plan) bool { return !plan.Unchanged && !plan.Attaches }
+
+// tasksOf gives the tasks whose definitions the service's own checks do not cover. A step of a release that
+// starts nothing is left out, since a refusal would only leave a rollout in flight unwatched.
+func (s *Series) tasksOf(ctx context.Context, service ServiceSteps, plan *deploy.Plan, anyStarts bool) (tasks []deploy.StepTask, _ error) {
 	top := slices.DeleteFunc(s.all(), func(one Step) bool { return cmp.Or(one.Service, service.Name) != service.Name })
-	for _, one := range slices.Concat(top, service.all()) {
+	for i, one := range slices.Concat(top, service.all()) {
 		if one.Task == nil {
 			continue
 		}
+		name := fmt.Sprintf("step %q", one.Label())
 		def, _, err := one.Task.Resolve(ctx, service.Name, plan.Definition, service.AppContainer())
 		if err != nil {
-			return fmt.Errorf("step %q: %w", one.Label(), err)
+			return tasks, fmt.Errorf("%s: %w", name, err)
 		}
 		if doubt := one.Task.Doubt(def); doubt != "" {
-			plan.Warnings = append(plan.Warnings, fmt.Sprintf("step %q: %s", one.Label(), doubt))
+			plan.Warnings = append(plan.Warnings, name+": "+doubt)
+		}
+		if starts(plan) && one.Task.Template != nil || !starts(plan) && anyStarts && i < len(top) {
+			tasks = append(tasks, deploy.StepTask{Plan: plan, Step: name, Definition: def})
 		}
 	}
-	return nil
+	return tasks, nil
 }
 
 // Actions gives one phase's steps in words, in the order in which they run.

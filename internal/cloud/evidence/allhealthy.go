@@ -9,11 +9,11 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// AllHealthy reports whether a service is seen to be at rest with all its tasks healthy. def is the
-// definition that serves, or nil.
+// AllHealthy reports whether the tasks that serve are seen to be all there and healthy, whatever is in
+// flight. def is the definition that serves, or nil.
 func AllHealthy(ctx context.Context, clients *awsapi.Clients, state *controller.ServiceState, def *taskdef.Input) bool {
 	service, snapshot := state.Service, controller.Snapshot{Tasks: state.Snapshot().Tasks}
-	if snapshot.Required = int(service.DesiredCount); state.InFlight != nil || def == nil || snapshot.Tasks.Running != snapshot.Required {
+	if snapshot.Required = int(service.DesiredCount); def == nil || snapshot.Tasks.Running != snapshot.Required {
 		return false
 	}
 	managed, err := snapshot.Tasks.ManagedGroups(ctx, clients)

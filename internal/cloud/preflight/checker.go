@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -14,15 +13,16 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// patience bounds all the reads of one Run. What has not answered by then is Unknown.
-const patience = 3 * time.Second
-
 // Subject is a definition, and the service or scheduled task that is to run it. With neither, only
 // what the definition refers to is checked.
 type Subject struct {
 	Definition *taskdef.Input
 	Service    *ServiceSubject
 	Task       *ScheduledTask
+	// Step, if set, names the step that runs the definition as a task of Service.
+	Step string
+	// Idle means that the definition is only registered, so its secrets and log groups may yet be created.
+	Idle bool
 	// Advise adds the checks that can only warn of how things are set up. A release makes none of them.
 	Advise bool
 }
@@ -47,6 +47,11 @@ type ScheduledTask struct {
 	Launch
 	// Running and Requested are revisions. Requested is empty until Definition is registered.
 	Running, Requested string
+	// RunningDefinition is nil if that revision no longer exists. Unpinned means that the task names only its family.
+	RunningDefinition *taskdef.Input
+	Unpinned          bool
+	// Disabled reports whether the task is known to be switched off. It is asked only where that matters, and may be nil.
+	Disabled func(context.Context) bool
 	// Follows means that the definition is a service's, whose checks cover what it refers to.
 	Follows bool
 	// FirstMove means that no earlier release has shown that the role may run this family's new revisions.
@@ -63,9 +68,10 @@ type Launch struct {
 // Checker asks AWS each question once, however many subjects raise it, so it must not outlive a
 // command. It is safe for concurrent use.
 type Checker struct {
-	clients *awsapi.Clients
-	mu      sync.Mutex
-	answers map[string]*answer
+	clients  *awsapi.Clients
+	patience patience
+	mu       sync.Mutex
+	answers  map[string]*answer
 }
 
 type answer struct {
@@ -80,7 +86,7 @@ func NewChecker(clients *awsapi.Clients) *Checker {
 // Run is the one list of checks that come before a release.
 func (c *Checker) Run(ctx context.Context, subject Subject) []Finding {
 	_ = c.clients.SignIn(ctx) // a person may be typing a code, and each read reports a failure itself
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := c.patience.bound(ctx)
 	defer cancel()
 	def := subject.Definition
 	var probes []probe
@@ -98,17 +104,28 @@ func (c *Checker) Run(ctx context.Context, subject Subject) []Finding {
 		probes = append(probes, known(fargateFit(subject.name(), def)...))
 	}
 	if subject.Task == nil || !subject.Task.Follows {
-		probes = slices.Concat(probes, c.imageProbes(def), c.secretProbes(def), c.managedProbes(def), c.logProbes(def))
+		infrastructure := slices.Concat(c.secretProbes(def), c.managedProbes(def), c.logProbes(def))
+		if subject.Idle {
+			infrastructure = []probe{yetToCome(infrastructure)}
+		}
+		probes = slices.Concat(probes, c.imageProbes(def), infrastructure)
 		if subject.Advise {
 			probes = append(probes, advice(c.executionRoleProbe(def, sibling, fargate)))
 		}
 	}
-	return run(ctx, probes)
+	findings := run(ctx, probes)
+	for i := 0; subject.Step != "" && i < len(findings); i++ {
+		findings[i].Subject, findings[i].alone = subject.Step+": "+findings[i].Subject, ""
+	}
+	return findings
 }
 
 func (s Subject) name() string {
 	if s.Task != nil {
 		return s.Task.Name
+	}
+	if s.Step != "" {
+		return "the task"
 	}
 	return s.Service.name()
 }

@@ -127,6 +127,19 @@ func advice(probes ...probe) probe {
 	}
 }
 
+// yetToCome only warns of what the account lacks. A fault of the definition's own still fails.
+func yetToCome(probes []probe) probe {
+	return func(ctx context.Context) []Finding {
+		findings := run(ctx, probes)
+		for i, finding := range findings {
+			if finding.Status == Failed && !finding.invalid {
+				findings[i].Status = Warning
+			}
+		}
+		return findings
+	}
+}
+
 func known(findings ...Finding) probe {
 	return func(context.Context) []Finding { return findings }
 }

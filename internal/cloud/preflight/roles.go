@@ -25,16 +25,7 @@ func (c *Checker) taskProbes(task *ScheduledTask, def *taskdef.Input) []probe {
 	if err != nil {
 		return nil
 	}
-	inECS := func(resource string) string {
-		return arn.ARN{Partition: at.Partition, Service: "ecs", Region: c.clients.Region, AccountID: at.AccountID, Resource: resource}.String()
-	}
-	var passed []string
-	for _, role := range []string{cmp.Or(task.TaskRole, aws.ToString(def.TaskRoleArn)), cmp.Or(task.ExecutionRole, aws.ToString(def.ExecutionRoleArn))} {
-		if role != "" {
-			passed = append(passed, roleARN(at, role))
-		}
-	}
-	family := aws.ToString(def.Family)
+	role, family := taskRole{task, at, c.clients.Region}, aws.ToString(def.Family)
 	return []probe{func(ctx context.Context) []Finding {
 		findings := run(ctx, []probe{
 			func(ctx context.Context) []Finding {
@@ -42,17 +33,14 @@ func (c *Checker) taskProbes(task *ScheduledTask, def *taskdef.Input) []probe {
 				if taskdef.Revision(name) == 0 {
 					name = c.nextRevision(ctx, family, task.Running)
 				}
-				return c.askOfTask(ctx, task, "allow it on "+inECS("task-definition/"+family+":*"),
-					question{task.Role, "ecs:RunTask", []string{inECS("task-definition/" + name)}, map[string]string{"ecs:cluster": inECS("cluster/" + task.Cluster)}})
+				return c.askOfTask(ctx, role, "allow it on "+role.inECS("task-definition/"+family+":*"), role.mayRun(name))
 			},
-			func(ctx context.Context) []Finding {
-				return c.askOfTask(ctx, task, "allow that", question{task.Role, "iam:PassRole", passed, map[string]string{"iam:PassedToService": "ecs-tasks.amazonaws.com"}})
-			},
+			func(ctx context.Context) []Finding { return c.askOfTask(ctx, role, "allow that", role.mayPass(def)) },
 			func(ctx context.Context) []Finding {
 				if !task.TagsTasks {
 					return nil
 				}
-				return c.askOfTask(ctx, task, "allow that", question{task.Role, tagging, []string{inECS("task/" + task.Cluster + "/*")}, map[string]string{"ecs:CreateAction": "RunTask"}})
+				return c.askOfTask(ctx, role, "allow that", role.mayTag())
 			},
 		})
 		if len(findings) == 0 {
@@ -60,6 +48,50 @@ func (c *Checker) taskProbes(task *ScheduledTask, def *taskdef.Input) []probe {
 		}
 		return firstErrorOnly(findings)
 	}}
+}
+
+// taskRole words the questions about a scheduled task's role.
+type taskRole struct {
+	*ScheduledTask
+	at     arn.ARN
+	region string
+}
+
+func (t taskRole) inECS(resource string) string {
+	return arn.ARN{Partition: t.at.Partition, Service: "ecs", Region: t.region, AccountID: t.at.AccountID, Resource: resource}.String()
+}
+
+func (t taskRole) mayRun(revision string) question {
+	return question{t.Role, "ecs:RunTask", []string{t.inECS("task-definition/" + revision)}, map[string]string{"ecs:cluster": t.inECS("cluster/" + t.Cluster)}}
+}
+
+func (t taskRole) mayPass(def *taskdef.Input) question {
+	var passed []string
+	for _, role := range []string{cmp.Or(t.TaskRole, aws.ToString(def.TaskRoleArn)), cmp.Or(t.ExecutionRole, aws.ToString(def.ExecutionRoleArn))} {
+		if role != "" {
+			passed = append(passed, roleARN(t.at, role))
+		}
+	}
+	return question{t.Role, "iam:PassRole", passed, map[string]string{"iam:PassedToService": "ecs-tasks.amazonaws.com"}}
+}
+
+func (t taskRole) mayTag() question {
+	return question{t.Role, tagging, []string{t.inECS("task/" + t.Cluster + "/*")}, map[string]string{"ecs:CreateAction": "RunTask"}}
+}
+
+// whyIdle says why the task does not run as it is, so that no move can break it. It is "" if the task may work.
+func (c *Checker) whyIdle(ctx context.Context, task taskRole) string {
+	denied := func(q question) bool { return len(c.simulate(ctx, q).certain) > 0 }
+	switch {
+	case task.Disabled != nil && task.Disabled(ctx):
+		return "it is disabled"
+	case task.RunningDefinition == nil:
+		return ""
+	case denied(task.mayPass(task.RunningDefinition)),
+		denied(task.mayRun(taskdef.Name(task.Running))) && (!task.Unpinned || denied(task.mayRun(taskdef.Family(task.Running)))):
+		return "the role cannot run " + taskdef.Name(task.Running) + " either"
+	}
+	return ""
 }
 
 // firstErrorOnly keeps one of the findings which say that IAM did not answer about a role.
@@ -70,7 +102,7 @@ func firstErrorOnly(findings []Finding) []Finding {
 const tagging = "ecs:TagResource"
 
 // askOfTask gives no finding if the action is allowed.
-func (c *Checker) askOfTask(ctx context.Context, task *ScheduledTask, fix string, q question) []Finding {
+func (c *Checker) askOfTask(ctx context.Context, task taskRole, fix string, q question) []Finding {
 	d, role := c.simulate(ctx, q), "has the role "+awsapi.ShortName(task.Role)
 	// An open question is raised once, since every later release would raise it again.
 	finding := Finding{Subject: task.Name, Status: Unknown, Err: d.err}
@@ -84,7 +116,11 @@ func (c *Checker) askOfTask(ctx context.Context, task *ScheduledTask, fix string
 	case len(d.denied) == 0:
 		return nil
 	case len(d.certain) > 0 && q.action != tagging:
-		finding.Status, finding.Detail = Failed, fmt.Sprintf("%s, which is denied %s on %s, so the task would stop running: %s", role, q.action, strings.Join(d.certain, " and "), fix)
+		denial := fmt.Sprintf("%s, which is denied %s on %s", role, q.action, strings.Join(d.certain, " and "))
+		finding.Status, finding.Detail = Failed, denial+", so the task would stop running: "+fix
+		if why := c.whyIdle(ctx, task); why != "" {
+			finding.Status, finding.Detail = Warning, denial+"; the task does not run today, since "+why+". Before it can, "+fix
+		}
 	case len(d.missing) > 0:
 		finding.Detail = fmt.Sprintf("%s, whose %s on %s depends on %s, which cannot be checked; if it is denied, the task stops running",
 			role, q.action, strings.Join(d.denied, " and "), strings.Join(d.missing, ", "))

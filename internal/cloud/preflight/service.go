@@ -96,30 +96,55 @@ func (s *ServiceSubject) rolls() bool {
 		cmp.Or(s.configuration().Strategy, types.DeploymentStrategyRolling) == types.DeploymentStrategyRolling
 }
 
-// percentages finds a rollout that can neither stop an old task nor start a new one, or that may stop them all.
-func (s *ServiceSubject) percentages(ctx context.Context) []Finding {
+// room is what a service's percentages let a rolling update do.
+type room struct {
+	// stopsAll means that ECS may stop every old task at once. stops and starts are about the first task.
+	stopsAll, stops, starts bool
+	// settings and fix are for people.
+	settings, fix string
+}
+
+// room gives false where the percentages do not apply.
+func (s *ServiceSubject) room() (room, bool) {
 	desired := int(s.DesiredCount)
 	if !s.rolls() || s.SchedulingStrategy == types.SchedulingStrategyDaemon || s.Hotswap || desired == 0 {
-		return nil
+		return room{}, false
 	}
 	minimum, maximum := int(controller.MinimumHealthy(s.Service)), int(cmp.Or(aws.ToInt32(s.configuration().MaximumPercent), 200))
-	keeps, hasRoom := (desired*minimum+99)/100, desired*maximum/100 > desired
+	keeps := (desired*minimum + 99) / 100
+	return room{
+		stopsAll: keeps == 0, stops: keeps < desired, starts: desired*maximum/100 > desired,
+		settings: fmt.Sprintf("has a desired count of %d, with minimumHealthyPercent %d and maximumPercent %d", desired, minimum, maximum),
+		fix:      fmt.Sprintf("raise maximumPercent to %d, or lower minimumHealthyPercent to %d", ((desired+1)*100+desired-1)/desired, (desired-1)*100/desired),
+	}, true
+}
+
+// percentages finds a rollout that can neither stop an old task nor start a new one, or that may stop them all.
+func (s *ServiceSubject) percentages(ctx context.Context) []Finding {
+	room, applies := s.room()
 	finding := Finding{Subject: s.name(), Status: Warning}
-	settings := fmt.Sprintf("has a desired count of %d, with minimumHealthyPercent %d and maximumPercent %d", desired, minimum, maximum)
-	fix := fmt.Sprintf("raise maximumPercent to %d, or lower minimumHealthyPercent to %d", ((desired+1)*100+desired-1)/desired, (desired-1)*100/desired)
 	switch {
-	case keeps == 0 && hasRoom:
-		finding.Detail = settings + ", so ECS may stop every old task before a new one is ready"
-	case keeps == 0:
-		finding.Detail = settings + ", so it is down from when the old tasks stop until the new ones are ready"
-	case keeps < desired || hasRoom:
+	case room.stopsAll && room.starts:
+		finding.Detail = room.settings + ", so ECS may stop every old task before a new one is ready"
+	case room.stopsAll:
+		finding.Detail = room.settings + ", so it is down from when the old tasks stop until the new ones are ready"
+	case !applies || room.stops || room.starts:
 		return nil
 	case s.AllHealthy != nil && s.AllHealthy(ctx):
-		finding.Status, finding.Detail = Failed, settings+", so ECS can neither stop an old task nor start a new one: "+fix
+		finding.Status, finding.Detail = Failed, room.settings+", so ECS can neither stop an old task nor start a new one: "+room.fix
 	default: // a release may be the repair of a service that is down
-		finding.Detail = settings + ", so the rollout moves only if ECS stops an unhealthy task: " + fix
+		finding.Detail = room.settings + ", so the rollout moves only if ECS stops an unhealthy task: " + room.fix
 	}
 	return []Finding{finding}
+}
+
+// RollbackWarnings tells of percentages that leave a rollback no room. It reads nothing, so it delays nothing.
+func RollbackWarnings(service *types.Service) []string {
+	s := &ServiceSubject{Service: service}
+	if room, applies := s.room(); applies && !room.stops && !room.starts {
+		return []string{s.name() + " " + room.settings + ", so the rollback cannot move while the tasks are healthy: " + room.fix}
+	}
+	return nil
 }
 
 func (s *ServiceSubject) circuitBreaker() []Finding {

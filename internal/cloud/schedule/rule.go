@@ -28,6 +28,7 @@ func readRule(ctx context.Context, clients *awsapi.Clients, ref Ref) (tasks []Ta
 			Ref: ref, Target: aws.ToString(target.Id), Cluster: awsapi.ShortName(aws.ToString(target.Arn)),
 			Revision: aws.ToString(target.EcsParameters.TaskDefinitionArn), Role: aws.ToString(target.RoleArn),
 			Containers: parseInput(target.Input).containers(), Launch: launchOf(target.EcsParameters, target.Input),
+			disabled: func(ctx context.Context) bool { return isRuleDisabled(ctx, clients, bus, name) },
 			send: func(ctx context.Context, revision string) error {
 				target.EcsParameters.TaskDefinitionArn = &revision
 				return putTarget(ctx, clients, &eventbridge.PutTargetsInput{EventBusName: &bus, Rule: &name, Targets: []types.Target{target}})
@@ -35,6 +36,11 @@ func readRule(ctx context.Context, clients *awsapi.Clients, ref Ref) (tasks []Ta
 		})
 	}
 	return tasks, err
+}
+
+func isRuleDisabled(ctx context.Context, clients *awsapi.Clients, bus, name string) bool {
+	out, err := clients.Events().DescribeRule(ctx, &eventbridge.DescribeRuleInput{EventBusName: &bus, Name: &name})
+	return err == nil && out.State == types.RuleStateDisabled
 }
 
 // putTarget also fails where AWS reports the failure under HTTP 200.

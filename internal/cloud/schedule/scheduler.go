@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/scheduler"
+	"github.com/aws/aws-sdk-go-v2/service/scheduler/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/moves"
@@ -27,7 +28,8 @@ func readSchedule(ctx context.Context, clients *awsapi.Clients, ref Ref) ([]Task
 	task := Task{
 		Ref: ref, Role: aws.ToString(target.RoleArn), Containers: in.containers(), Ended: timing.Ended(time.Now()), Drifts: timing.Drifts(),
 		Launch: launchOf(target.EcsParameters, target.Input), KMSKey: aws.ToString(out.KmsKeyArn),
-		send: func(ctx context.Context, revision string) error { return updateSchedule(ctx, clients, out, revision) },
+		disabled: func(context.Context) bool { return out.State == types.ScheduleStateDisabled },
+		send:     func(ctx context.Context, revision string) error { return updateSchedule(ctx, clients, out, revision) },
 	}
 	switch {
 	case target.EcsParameters != nil:

@@ -13,12 +13,13 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// Subject is the task's move from one revision to another, as the checks before a release need it.
-// requested is empty until def is registered, and follows means that def is a service's.
-func (t Task) Subject(running revision.Revision, requested string, def *taskdef.Input, follows bool) preflight.Subject {
+// Subject is the task as the checks before a release need it, if it is to move from running to def. recorded
+// means that an earlier release has this task on its record.
+func (t Task) Subject(running revision.Revision, def *taskdef.Input, recorded bool) preflight.Subject {
 	return preflight.Subject{Definition: def, Task: &preflight.ScheduledTask{
-		Name: t.String(), Role: t.Role, Cluster: t.Cluster, Launch: t.Launch, Running: running.ARN, Requested: requested, Follows: follows,
-		FirstMove: running.Definition == nil || !tags.Sealed(running.Definition) || taskdef.Family(running.ARN) != aws.ToString(def.Family),
+		Name: t.String(), Role: t.Role, Cluster: t.Cluster, Launch: t.Launch, Disabled: t.disabled,
+		Running: running.ARN, RunningDefinition: running.Definition, Unpinned: !t.Pinned(),
+		FirstMove: !recorded || running.Definition == nil || !tags.Sealed(running.Definition) || taskdef.Family(running.ARN) != aws.ToString(def.Family),
 	}}
 }
 

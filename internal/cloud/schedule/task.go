@@ -66,6 +66,8 @@ type Task struct {
 	// KMSKey is the ARN of a customer's key that encrypts a schedule.
 	KMSKey string
 
+	// disabled is false if that cannot be read.
+	disabled func(context.Context) bool
 	// send writes back all that was read, but for the revision.
 	send func(ctx context.Context, revision string) error
 }

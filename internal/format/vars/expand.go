@@ -25,8 +25,10 @@ type Expander struct {
 
 	fromEnvironment map[string]bool
 	sensitive       map[string]bool
-	written         int
-	suggestions     int
+	// typed holds, for each text that placeholders gave, what stood in its place.
+	typed       map[string]string
+	written     int
+	suggestions int
 }
 
 // Expansion is a text after substitution.
@@ -60,6 +62,7 @@ func (e *Expander) Expand(text string, shared bool) Expansion {
 	}
 	x := expansion{Expander: e, shared: shared}
 	x.Text = x.expand(text, 0)
+	e.noteTyped(text, x.Text, strings.TrimSpace(x.Text))
 	return x.Expansion
 }
 
@@ -116,11 +119,12 @@ func whyMalformed(typed string) string {
 
 func (x *expansion) substitute(part Part, nesting int) string {
 	value, found := x.lookup(&part, nesting)
-	if value.Warning != "" {
+	if value.Warning != "" && (value.Text != "" || !part.HasDefault) {
 		x.warn("%s %s", part.Text, value.Warning)
 	}
 	if value.Tree != nil && x.wantsTree {
 		x.tree, value.Text, value.Unusable = value.Tree, string(value.Tree.AppendJSON(nil)), ""
+		x.noteTyped(part.Text, leaves(value.Tree)...)
 	}
 	switch {
 	case value.Pending:
@@ -216,8 +220,10 @@ func (x *expansion) fromProcess(part Part) (Value, bool) {
 	remember(&x.fromEnvironment, part.Name)
 	value := Value{Text: text, Sensitive: IsSecret(part.Name, text)}
 	switch {
+	case text == "" && part.Kind == Environment:
+		value.Warning = whyEmpty(part)
 	case text == "":
-		value.Broken = fmt.Sprintf("is empty in the process environment, as an unset variable or secret of the pipeline is; write %s:-} if it may be empty", strings.TrimSuffix(part.Text, "}"))
+		value.Broken = whyEmpty(part)
 	case part.Kind == Environment:
 	case value.Sensitive:
 		addTo(&x.Exposed, "${%[1]s} takes a secret from the process environment, and "+plainText+"; move it to secrets, or write ${env:%[1]s} if that is meant", part.Name)
@@ -225,6 +231,10 @@ func (x *expansion) fromProcess(part Part) (Value, bool) {
 		addTo(&x.Exposed, "${%[1]s} takes the job's own %[1]s, and not the container's; write the value in full, or ${env:%[1]s} if that is meant", part.Name)
 	}
 	return value, true
+}
+
+func whyEmpty(part Part) string {
+	return fmt.Sprintf("is empty in the process environment, as an unset variable or secret of the pipeline is; write %s:-} if it may be empty", strings.TrimSuffix(part.Text, "}"))
 }
 
 // isJobsOwn knows the variables that a job and a container each have for themselves.
