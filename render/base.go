@@ -98,7 +98,7 @@ func (r *renderer) readServing(ctx context.Context) (*revision, error) {
 
 func (r *renderer) readLatest(ctx context.Context, family string) (base *revision, err error) {
 	var serving *revision
-	if family == "" || r.Serving != nil && !r.hasAppImage() {
+	if family == "" || r.Serving != nil && !r.images.hasApp() {
 		if serving, err = r.readServing(ctx); err != nil {
 			return nil, err
 		}
@@ -133,7 +133,7 @@ func (r *renderer) describeWithAnyRights(ctx context.Context, name string) (*rev
 }
 
 func (r *renderer) describe(ctx context.Context, name string, include ...types.TaskDefinitionField) (*revision, error) {
-	clients, err := r.clients(ctx)
+	clients, err := r.sources.clients(ctx)
 	if err != nil {
 		return nil, err
 	}

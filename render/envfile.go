@@ -14,7 +14,7 @@ func (r *renderer) readEnvFiles(ctx context.Context) {
 	r.SetEnv = maps.Collect(maps.All(r.SetEnv)) // the caller's map stays as it is
 	for _, path := range slices.Backward(r.SetEnvFiles) {
 		var entries vars.Set
-		data, problems := r.readOnce(ctx, path, path)
+		data, problems := r.sources.readOnce(ctx, path, path)
 		if problems == nil {
 			entries, problems = vars.ParseDotenv(path, data)
 		}

@@ -12,6 +12,9 @@ import (
 // imageChoice is one --image. With no container it is the app's.
 type imageChoice struct{ container, ref string }
 
+// imageChoices is every --image.
+type imageChoices []imageChoice
+
 func (r *renderer) parseImages() {
 	for _, given := range r.Images {
 		choice := imageChoice{ref: given}
@@ -24,7 +27,7 @@ func (r *renderer) parseImages() {
 			r.problems.Add(document.Position{}, "--image %q has no container name before the =; is a variable unset?", given)
 		case err != nil:
 			r.problems.Add(document.Position{}, "--%v", err)
-		case !named && r.hasAppImage():
+		case !named && r.images.hasApp():
 			r.problems.Add(document.Position{}, "--image %s is a second image for the app container; write --image CONTAINER=REF", given)
 			continue
 		}
@@ -32,8 +35,8 @@ func (r *renderer) parseImages() {
 	}
 }
 
-func (r *renderer) appImage() (ref string, given bool) {
-	for _, choice := range r.images {
+func (c imageChoices) forApp() (ref string, given bool) {
+	for _, choice := range c {
 		if choice.container == "" {
 			return choice.ref, true
 		}
@@ -41,13 +44,13 @@ func (r *renderer) appImage() (ref string, given bool) {
 	return "", false
 }
 
-func (r *renderer) hasAppImage() bool {
-	_, given := r.appImage()
+func (c imageChoices) hasApp() bool {
+	_, given := c.forApp()
 	return given
 }
 
-func (r *renderer) hasImageFor(container string) bool {
-	return slices.ContainsFunc(r.images, func(choice imageChoice) bool { return choice.container == container })
+func (c imageChoices) has(container string) bool {
+	return slices.ContainsFunc(c, func(choice imageChoice) bool { return choice.container == container })
 }
 
 // chooseApp finds the app container. The load balancer's target is no guide: it may be a proxy.
@@ -55,7 +58,7 @@ func (r *renderer) chooseApp(d *draft, base *revision) *document.Node {
 	if r.Container != "" {
 		return d.containerNamed(r.Container, "--container")
 	}
-	ref, given := r.appImage()
+	ref, given := r.images.forApp()
 	hasRepository := func(c *document.Node) bool { return given && sameRepository(c.TextOf("image"), ref) }
 	for _, isApp := range []func(*document.Node) bool{
 		func(c *document.Node) bool { return isEssential(c) && hasRepository(c) },
@@ -66,7 +69,7 @@ func (r *renderer) chooseApp(d *draft, base *revision) *document.Node {
 			return app
 		}
 	}
-	needed := r.hasAppImage() || len(r.SetEnv)+len(r.UnsetEnv) > 0 || len(r.paths) > 0 && len(r.SSM.Containers) == 0 ||
+	needed := r.images.hasApp() || len(r.SetEnv)+len(r.UnsetEnv) > 0 || len(r.paths) > 0 && len(r.SSM.Containers) == 0 ||
 		base != nil && slices.ContainsFunc(d.containers(), func(c *document.Node) bool { return isEssential(c) && r.hasStaleImage(c, base) })
 	if needed {
 		r.problems.Add(d.root.Position, "cannot tell which container is the app; pass --container with one of %s", d.listContainers())

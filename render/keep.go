@@ -11,14 +11,14 @@ import (
 
 // lacksImage reports whether neither the template, the base nor an --image CONTAINER=REF gives the container an image.
 func (r *renderer) lacksImage(container *document.Node) bool {
-	return container.Get("image") == nil && !r.hasImageFor(container.TextOf("name"))
+	return container.Get("image") == nil && !r.images.has(container.TextOf("name"))
 }
 
 // fillImages gives each container that would have no image the one that serves. It asks AWS only
 // while the input has no other problem.
 func (r *renderer) fillImages(ctx context.Context, d *draft, ask bool) (err error) {
 	lacking := slices.DeleteFunc(slices.Clone(d.containers()), func(c *document.Node) bool { return !r.lacksImage(c) })
-	given := func(c *document.Node) bool { return c == d.app && r.hasAppImage() }
+	given := func(c *document.Node) bool { return c == d.app && r.images.hasApp() }
 	if !r.KeepImages || r.Serving == nil || !slices.ContainsFunc(lacking, func(c *document.Node) bool { return !given(c) }) {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (r *renderer) fillImages(ctx context.Context, d *draft, ask bool) (err erro
 
 // readServingForImages takes a service that is missing, or may not be read, for a problem that --image solves.
 func (r *renderer) readServingForImages(ctx context.Context, container *document.Node) (*revision, error) {
-	if _, err := r.clients(ctx); err != nil {
+	if _, err := r.sources.clients(ctx); err != nil {
 		return nil, err
 	}
 	serving, err := r.readServing(ctx)

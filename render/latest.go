@@ -28,7 +28,7 @@ type baseSearch struct {
 // newestForeign skips our own revisions: a failed release or a revert must not bury the newest
 // change that the infrastructure made.
 func (r *renderer) newestForeign(ctx context.Context, family string) (*revision, error) {
-	clients, err := r.clients(ctx)
+	clients, err := r.sources.clients(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ func (l *ledger[T]) fetch(ctx context.Context, r *renderer, kind string, read fu
 	reads.SetLimit(callsAtOnce)
 	for i, name := range wanted {
 		reads.Go(func() error {
-			clients, err := r.clients(ctx)
+			clients, err := r.sources.clients(ctx)
 			if err != nil {
 				return err
 			}

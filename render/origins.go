@@ -14,7 +14,7 @@ import (
 // hasStaleImage reports whether the container would run the image of --base latest. That is as old
 // as the infrastructure's last change, or a mere placeholder.
 func (r *renderer) hasStaleImage(container *document.Node, base *revision) bool {
-	return r.Base == baseLatest && base.supplied(container.Get("image")) && !r.hasImageFor(container.TextOf("name"))
+	return r.Base == baseLatest && base.supplied(container.Get("image")) && !r.images.has(container.TextOf("name"))
 }
 
 // keepServingImages gives the app, and each container whose image a release set, the image that serves.

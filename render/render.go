@@ -5,7 +5,6 @@ package render
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/schemas"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/tags"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
@@ -24,7 +22,8 @@ import (
 type renderer struct {
 	Options
 	findings
-	images     []imageChoice
+	sources    sources
+	images     imageChoices
 	paths      []SSMPath
 	declared   []vars.Set
 	expander   *vars.Expander
@@ -99,7 +98,7 @@ func newRenderer(ctx context.Context, options Options) (*renderer, error) {
 	if options.Cache == nil {
 		options.Cache = &Cache{}
 	}
-	r := &renderer{Options: options, expander: &vars.Expander{}}
+	r := &renderer{Options: options, sources: sources{options.Cache, options.AWS, options.Stdin}, expander: &vars.Expander{}}
 	if err := r.declareVariables(ctx); err != nil {
 		return nil, err
 	}
@@ -172,20 +171,6 @@ func (r *renderer) assemble(ctx context.Context, template *interpretation, base 
 		result.Origins = append(result.Origins, base.search.Tags(result.Input)...)
 	}
 	return result, nil
-}
-
-// clients returns the AWS clients, asking for the config only now that it is needed.
-func (r *renderer) clients(ctx context.Context) (*awsapi.Clients, error) {
-	return cached(ctx, r.Cache, cacheKey{kind: "clients"}, func() (*awsapi.Clients, error) {
-		if r.AWS == nil {
-			return nil, errors.New("the input refers to AWS, but render.Options.AWS is not set")
-		}
-		config, err := r.AWS(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return awsapi.New(config), nil
-	})
 }
 
 func (r *renderer) allProblems(read *interpretation) document.Problems {

@@ -14,7 +14,7 @@ import (
 func (r *renderer) readReplaced(ctx context.Context) map[string][]parameter {
 	found := map[string][]parameter{}
 	for _, path := range r.SSM.Replaced {
-		if parameters, err := r.readPath(ctx, cleanPath(path)); err == nil {
+		if parameters, err := r.sources.readPath(ctx, cleanPath(path)); err == nil {
 			found[path] = parameters
 		}
 	}

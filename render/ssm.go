@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 	"golang.org/x/sync/errgroup"
 
@@ -71,7 +70,7 @@ func (r *renderer) readPaths(ctx context.Context) ([]variable, error) {
 	reads, readCtx := errgroup.WithContext(ctx)
 	for i, path := range r.paths {
 		reads.Go(func() (err error) {
-			found[i], err = r.readPath(readCtx, path.Path)
+			found[i], err = r.sources.readPath(readCtx, path.Path)
 			return err
 		})
 	}
@@ -107,29 +106,6 @@ func (r *renderer) variableOf(p parameter, path string) variable {
 		v.value = p.arn
 	}
 	return v
-}
-
-func (r *renderer) readPath(ctx context.Context, path string) ([]parameter, error) {
-	return cached(ctx, r.Cache, cacheKey{"path", path}, func() (found []parameter, err error) {
-		clients, err := r.clients(ctx)
-		if err != nil {
-			return nil, err
-		}
-		pages := ssm.NewGetParametersByPathPaginator(clients.SSM(), &ssm.GetParametersByPathInput{Path: &path, Recursive: aws.Bool(true)})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, fmt.Errorf("reading SSM path %s: %w", path, err)
-			}
-			for _, p := range page.Parameters {
-				if !strings.HasPrefix(aws.ToString(p.Name), store.Root) { // holds and journals are no app's variables
-					found = append(found, parameterOf(p))
-				}
-			}
-		}
-		slices.SortFunc(found, func(a, b parameter) int { return cmp.Compare(a.name, b.name) })
-		return slices.CompactFunc(found, func(a, b parameter) bool { return a.name == b.name }), nil
-	})
 }
 
 // parameters serves ${ssm:} placeholders. A name that it does not know yet is noted, so that all
@@ -169,11 +145,11 @@ func (r *renderer) fetchParameters(ctx context.Context) error {
 			return strings.HasPrefix(name, below(path.Path)) && !strings.Contains(name, ":") && !strings.HasPrefix(name, store.Root)
 		})
 		if len(rest) < before {
-			loads = append(loads, func(ctx context.Context) ([]parameter, error) { return r.readPath(ctx, path.Path) })
+			loads = append(loads, func(ctx context.Context) ([]parameter, error) { return r.sources.readPath(ctx, path.Path) })
 		}
 	}
 	for names := range slices.Chunk(rest, namesPerCall) {
-		loads = append(loads, func(ctx context.Context) ([]parameter, error) { return r.readNames(ctx, names) })
+		loads = append(loads, func(ctx context.Context) ([]parameter, error) { return r.sources.readNames(ctx, names) })
 	}
 	found := make([][]parameter, len(loads))
 	reads, readCtx := errgroup.WithContext(ctx)
@@ -204,21 +180,4 @@ func (ps *parameters) learn(wanted []string, found []parameter) {
 		ps.known[name] = byName[strings.TrimPrefix(name, "/")]
 	}
 	ps.wanted = nil
-}
-
-func (r *renderer) readNames(ctx context.Context, names []string) ([]parameter, error) {
-	return cached(ctx, r.Cache, cacheKey{"names", strings.Join(names, " ")}, func() (found []parameter, err error) {
-		clients, err := r.clients(ctx)
-		if err != nil {
-			return nil, err
-		}
-		out, err := clients.SSM().GetParameters(ctx, &ssm.GetParametersInput{Names: names})
-		if err != nil {
-			return nil, fmt.Errorf("reading the ${ssm:} parameters: %w", err)
-		}
-		for _, p := range out.Parameters {
-			found = append(found, parameterOf(p))
-		}
-		return found, nil
-	})
 }

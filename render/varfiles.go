@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ecsdeploy/ecsdeploy/internal/cloud/varfile"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/document"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/vars"
 )
@@ -18,7 +17,7 @@ type varFile struct {
 func (r *renderer) declareVariables(ctx context.Context) error {
 	r.declared = []vars.Set{vars.SetOf(r.Vars)}
 	for _, path := range slices.Backward(r.VarFiles) {
-		file, err := r.readVarFile(ctx, path)
+		file, err := r.sources.readVarFile(ctx, path)
 		if err != nil {
 			return err
 		}
@@ -33,18 +32,4 @@ func (r *renderer) declareVariables(ctx context.Context) error {
 	}
 	r.declared = append(r.declared, configured)
 	return nil
-}
-
-func (r *renderer) readVarFile(ctx context.Context, path string) (varFile, error) {
-	if !vars.IsURL(path) {
-		ctx = context.WithoutCancel(ctx) // a pipe has its bytes only once
-	}
-	return cached(ctx, r.Cache, cacheKey{"var file", path}, func() (file varFile, err error) {
-		if vars.IsURL(path) {
-			file.set, file.problems, err = varfile.Read(ctx, path, r.clients)
-		} else {
-			file.set, file.problems = vars.Load(path)
-		}
-		return file, err
-	})
 }
