@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/deploy/plain"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
@@ -39,10 +38,6 @@ func (p *Plan) Object(subject string, err error) {
 func (p *Plan) note(finding plain.Finding, refusal error) {
 	p.standing, p.objection = append(p.standing, finding), cmp.Or(p.objection, refusal)
 	p.Findings, p.Refusal = append(p.Findings, finding), cmp.Or(p.Refusal, refusal)
-}
-
-func (p *Plan) noteOK(subject, format string, args ...any) {
-	p.note(plain.Finding{Subject: subject, Status: plain.StatusOK, Detail: fmt.Sprintf(format, args...)}, nil)
 }
 
 // examine sets the Findings and the Refusal anew, and gives those of the list of checks.
@@ -115,68 +110,6 @@ func Findings(findings []preflight.Finding) (all []plain.Finding) {
 		all = append(all, plain.Finding{Subject: f.Subject, Status: plain.Status(f.Status), Detail: f.Detail})
 	}
 	return all
-}
-
-// reviewService says what the reads of the service have shown, and how far they got.
-func (p *Plan) reviewService(ctx context.Context) {
-	name := "service " + p.Service
-	if p.service == nil { // it may only be its controller that could not be opened
-		if p.service, _ = p.Services.Read(awsapi.Optional(ctx), p.request.Cluster, p.request.Service, 0); p.service == nil {
-			p.Object(name, p.Unread)
-			return
-		}
-	}
-	p.Account = awsapi.Account(aws.ToString(p.service.ServiceArn))
-	if err := awsapi.CheckAccount(aws.ToString(p.service.ServiceArn), p.account); err != nil {
-		p.note(plain.Finding{Subject: name, Status: plain.StatusFailed, Detail: fmt.Sprintf("is in account %s, but the config allows only %s", p.Account, p.account)}, err)
-	} else {
-		p.noteOK(name, "is active in account %s, %s", p.Account, p.Region)
-	}
-	if p.watch == nil { // which open sets once it has the controller
-		if controller.TypeOf(p.service) == types.DeploymentControllerTypeCodeDeploy {
-			name = "CodeDeploy group"
-		}
-		p.Object(name, p.Unread)
-		return
-	}
-	if application, group := p.controller.Group(); group != "" {
-		p.noteOK("CodeDeploy group "+application+"/"+group, "deploys this service")
-	}
-	switch {
-	case p.read.IsZero():
-		p.Object("deployment config", p.Unread)
-	case p.Unread != nil:
-		p.Object("deployments", p.Unread)
-	default:
-		p.reviewFlight()
-		p.reviewEvidence()
-	}
-}
-
-func (p *Plan) reviewFlight() {
-	flight := p.past.State.InFlight
-	if flight == nil {
-		p.noteOK("deployments", "have all ended")
-		return
-	}
-	next, routine := start.Outlook(flight, p.limits)
-	finding := plain.Finding{Subject: flight.String(), Status: plain.StatusUnknown, Detail: flight.Describe() + "; a deploy would " + next}
-	if routine {
-		finding.Status = plain.StatusOK
-	}
-	p.note(finding, nil)
-}
-
-func (p *Plan) reviewEvidence() {
-	if p.Object("release", p.unjudgeable); p.unjudgeable != nil || p.request.NoWait {
-		return
-	}
-	for _, alarm := range p.request.Alarms {
-		p.noteOK("alarm "+alarm, "exists, and can be read")
-	}
-	if p.request.Judge5xx {
-		p.noteOK("5xx rate", "can be read from the load balancer")
-	}
 }
 
 func (p *Plan) protections(options start.Options) (all []plain.Protection) {

@@ -96,7 +96,7 @@ func NewPlan(ctx context.Context, env Env, order Order, purpose plain.Purpose) *
 // proceed goes on from the reads as far as they allow. requested may be nil.
 func (p *Plan) proceed(ctx context.Context, requested *revision.Revision) {
 	if p.purpose == plain.ForReview {
-		p.reviewService(ctx)
+		reviewer{p}.reviewService(ctx)
 	}
 	switch p.Refusal = cmp.Or(p.Refusal, p.Unread); {
 	case p.Unread != nil || requested == nil:
