@@ -15,15 +15,16 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-// This file holds a service's scheduled tasks against what the service serves, whichever run or person has
-// moved either. It needs no config.
+// follower holds a service's scheduled tasks against what the service serves, whichever run or person has
+// moved either. It needs no config, and only reads.
+type follower struct{ Request }
 
 // due gives the ending with the revision on which the service's tasks are to end as Serving. It gives false
 // where the command leaves them where they are, or has moved them forward.
-func (s *Set) due(i int, ending Ending) (Ending, bool) {
-	switch mode := s.request.Mode; {
+func (f follower) due(i int, ending Ending) (Ending, bool) {
+	switch mode := f.Mode; {
 	case mode == GoBack && ending.State == UnderWay:
-		ending.Serving = s.request.Services[i].Revision
+		ending.Serving = f.Services[i].Revision
 	case ending.State == WentBack:
 	case !ending.passed() || mode == Deploy || mode == Promote:
 		return ending, false
@@ -33,23 +34,23 @@ func (s *Set) due(i int, ending Ending) (Ending, bool) {
 
 // planFollow gives the moves that bring one service's tasks to what it serves, and what it read of the service.
 // With an error it still gives the moves that it could work out.
-func (s *Set) planFollow(ctx context.Context, i int, ending Ending) ([]*move, *past, error) {
-	ending, due := s.due(i, ending)
-	if !due || !s.mayHaveTasks(ctx, i, ending) {
+func (f follower) planFollow(ctx context.Context, i int, ending Ending) ([]*move, *past, error) {
+	ending, due := f.due(i, ending)
+	if !due || !f.mayHaveTasks(ctx, i, ending) {
 		return nil, nil, nil
 	}
-	service := s.request.Services[i]
-	p, err := s.readPast(ctx, service, ending)
+	service := f.Services[i]
+	p, err := f.readPast(ctx, service, ending)
 	switch {
-	case err != nil && (len(s.request.Entries) == 0 || s.request.Mode == Deploy):
-		s.warnOfUnknownMoves(service, err)
+	case err != nil && (len(f.Entries) == 0 || f.Mode == Deploy):
+		f.warnOfUnknownMoves(service, err)
 		return nil, nil, nil
 	case err != nil:
 		return nil, nil, err
 	}
-	scope := s.scopeOf(i, p.ServiceReleases)
+	scope := f.scopeOf(i, p.ServiceReleases)
 	planned, errs := each(slices.SortedFunc(maps.Keys(scope), schedule.Ref.Compare), func(ref schedule.Ref) ([]*move, error) {
-		return s.follow(ctx, ref, scope[ref], p)
+		return f.follow(ctx, ref, scope[ref], p)
 	})
 	return slices.Concat(planned...), p, errors.Join(errs...)
 }
@@ -64,7 +65,7 @@ type claim struct {
 
 // scopeOf gives the service's entries, and what is on the records of its serving and its undone releases. A
 // deploy keeps to the entries that it was given.
-func (s *Set) scopeOf(i int, service moves.ServiceReleases) map[schedule.Ref]claim {
+func (f follower) scopeOf(i int, service moves.ServiceReleases) map[schedule.Ref]claim {
 	scope := map[schedule.Ref]claim{}
 	for _, release := range append([]moves.RecordedRelease{service.Serving}, service.Others...) {
 		for key := range release.Record {
@@ -73,17 +74,17 @@ func (s *Set) scopeOf(i int, service moves.ServiceReleases) map[schedule.Ref]cla
 			}
 		}
 	}
-	for _, entry := range slices.Concat(s.request.Entries, s.request.Unselected) {
-		if entry.Service != "" && entry.Service != s.request.Services[i].Name {
+	for _, entry := range slices.Concat(f.Entries, f.Unselected) {
+		if entry.Service != "" && entry.Service != f.Services[i].Name {
 			delete(scope, entry.Ref)
 		}
 	}
-	for _, entry := range s.entriesOf(i) {
+	for _, entry := range f.entriesOf(i) {
 		c := scope[entry.Ref]
 		c.entry = &entry
 		scope[entry.Ref] = c
 	}
-	if s.request.Mode == Deploy {
+	if f.Mode == Deploy {
 		maps.DeleteFunc(scope, func(_ schedule.Ref, c claim) bool { return c.entry == nil })
 	}
 	return scope
@@ -91,8 +92,8 @@ func (s *Set) scopeOf(i int, service moves.ServiceReleases) map[schedule.Ref]cla
 
 // follow reads one rule or schedule afresh, and aims each of its tasks. A task that only an older record
 // names may be gone or out of reach by now, and is told of only if it has to move.
-func (s *Set) follow(ctx context.Context, ref schedule.Ref, c claim, p *past) (planned []*move, err error) {
-	tasks, err := schedule.Read(ctx, s.mover.Clients, ref)
+func (f follower) follow(ctx context.Context, ref schedule.Ref, c claim, p *past) (planned []*move, err error) {
+	tasks, err := schedule.Read(ctx, f.Session.Clients, ref)
 	switch current, missing := c.entry != nil || c.left, errors.Is(err, schedule.ErrMissing); {
 	case !current && (missing || awsapi.IsDenied(err)):
 		return nil, nil
@@ -104,19 +105,19 @@ func (s *Set) follow(ctx context.Context, ref schedule.Ref, c claim, p *past) (p
 		if !listed && !slices.Contains(c.keys, task.Key()) {
 			continue
 		}
-		m, readErr := begin(ctx, s.mover.Clients, task, "")
+		m, readErr := begin(ctx, f.Session.Clients, task, "")
 		if readErr != nil {
 			err = errors.Join(err, readErr)
 			continue
 		}
-		if s.aim(m, c, p); c.entry != nil || c.left || m.Requested != m.Serving {
+		if f.aim(m, c, p); c.entry != nil || c.left || m.Requested != m.Serving {
 			planned = append(planned, m)
 		}
 	}
 	return planned, err
 }
 
-func (s *Set) aim(m *move, c claim, p *past) {
+func (f follower) aim(m *move, c claim, p *past) {
 	m.Revision = m.Running.ARN // a move needs no pin before it
 	m.stay()
 	task := moves.Task{Key: m.Key(), At: taskdef.Name(m.Running.ARN), Listing: c.listing()}
@@ -128,12 +129,12 @@ func (s *Set) aim(m *move, c claim, p *past) {
 		// A copy stands for its original, which may be deregistered.
 	case to != task.At:
 		m.Requested = revision.ARN(p.serving.ARN, to)
-		m.optional = m.alike || (s.request.Mode == Deploy && !p.RunsUndone(task))
+		m.optional = m.alike || (f.Mode == Deploy && !p.RunsUndone(task))
 	case p.Strayed(task):
 		m.warn("stays on %s, which something else has set since the release", task.At)
 	case p.RunsUndone(task) && task.Unfit:
 		m.warn("stays on %s, since it overrides a container that %s does not have", task.At, p.Serving.Revision)
-	case task.Listing == moves.Own && s.request.Mode == GoBack && len(c.keys) == 0 && p.left:
+	case task.Listing == moves.Own && f.Mode == GoBack && len(c.keys) == 0 && p.left:
 		m.warn("stays on %s, since the undone release has no record of it", task.At)
 	}
 }
@@ -149,7 +150,7 @@ func (c claim) listing() moves.Listing {
 }
 
 // leftBehind names the tasks that a wait has found off their service's release, and the command that settles them.
-func (s *Set) leftBehind(service Owner, planned []*move, p *past) (reason, command string) {
+func (f follower) leftBehind(service Owner, planned []*move, p *past) (reason, command string) {
 	var behind []string
 	awaitPromote := true
 	for _, m := range planned {
@@ -162,9 +163,9 @@ func (s *Set) leftBehind(service Owner, planned []*move, p *past) (reason, comma
 	case reason == "":
 		return "", ""
 	case !awaitPromote:
-		return reason, s.settleCommand(service, p.serving.ARN)
+		return reason, f.settleCommand(service, p.serving.ARN)
 	case p.tags.Failed == "" && (p.tags.Unjudged == "" || p.tags.Unjudged == history.ByPromote):
-		return reason, s.command(service, "promote", p.serving.ARN)
+		return reason, f.command(service, "promote", p.serving.ARN)
 	}
 	return reason + ". Scheduled tasks move when this release is run again, and passes", ""
 }

@@ -119,7 +119,7 @@ func (s *Set) loadPromoted(ctx context.Context, endings []Ending) error {
 		}
 	}
 	for _, entry := range s.request.Entries {
-		if i := s.ownerOf(entry); revisions[i] != nil && !slices.Contains(seen, entry.Ref) {
+		if i := s.request.ownerOf(entry); revisions[i] != nil && !slices.Contains(seen, entry.Ref) {
 			planned, err := planEntry(ctx, s.mover.Clients, entry, holderOf(i))
 			if err != nil {
 				return err
@@ -140,7 +140,7 @@ func (s *Set) promoted(ctx context.Context, service Owner, ending Ending) (*revi
 	found, err := from.Revisions.Get(ctx, ending.Serving)
 	switch {
 	case err != nil && listed == 0:
-		s.warnOfUnknownMoves(service, err)
+		s.request.warnOfUnknownMoves(service, err)
 		return nil, nil
 	case err != nil || ending.State == Passed || len(service.holder(found.ARN, found.Definition).Record())+listed == 0:
 		return found, err

@@ -25,13 +25,13 @@ type past struct {
 
 // mayHaveTasks spares a service with no scheduled tasks a second read of its history. With no entry, it goes by
 // the revisions that the command has read, which for a way back are those of the whole history.
-func (s *Set) mayHaveTasks(ctx context.Context, i int, ending Ending) bool {
-	if listed := len(s.entriesOf(i)) > 0; listed || s.request.Mode == Deploy {
+func (f follower) mayHaveTasks(ctx context.Context, i int, ending Ending) bool {
+	if listed := len(f.entriesOf(i)) > 0; listed || f.Mode == Deploy {
 		return listed
 	}
-	store, service := s.request.Session.Revisions, s.request.Services[i]
-	if s.request.Mode == Wait {
-		s.readNewer(awsapi.Optional(ctx), ending.Serving)
+	store, service := f.Session.Revisions, f.Services[i]
+	if f.Mode == Wait {
+		f.readNewer(awsapi.Optional(ctx), ending.Serving)
 	} else if ending.Left != "" {
 		if _, err := store.Get(ctx, ending.Left); ignoreUnknown(err) != nil {
 			return true
@@ -41,8 +41,8 @@ func (s *Set) mayHaveTasks(ctx context.Context, i int, ending Ending) bool {
 }
 
 // readNewer reads a revision and the newest of those after it, among which are any that were undone.
-func (s *Set) readNewer(ctx context.Context, arn string) {
-	store, family := s.request.Session.Revisions, taskdef.Family(arn)
+func (f follower) readNewer(ctx context.Context, arn string) {
+	store, family := f.Session.Revisions, taskdef.Family(arn)
 	found, err := all([]string{arn, family}, func(name string) (*revision.Revision, error) { return store.Get(ctx, name) })
 	if err != nil {
 		return
@@ -55,24 +55,24 @@ func (s *Set) readNewer(ctx context.Context, arn string) {
 }
 
 // readPast takes the service to serve ending.Serving, though its way there may still lie ahead.
-func (s *Set) readPast(ctx context.Context, service Owner, ending Ending) (*past, error) {
+func (f follower) readPast(ctx context.Context, service Owner, ending Ending) (*past, error) {
 	// The serving revision is read afresh, since this command may have written to its tags.
-	serving, err := revision.Describe(ctx, s.mover.Clients, ending.Serving)
+	serving, err := revision.Describe(ctx, f.Session.Clients, ending.Serving)
 	if err != nil {
 		return nil, err
 	}
 	p := &past{serving: serving, tags: records.TagsOf(serving.Definition, service.arn(serving.ARN)), left: ending.Left != "" && ending.Left != serving.ARN}
 	p.Serving = moves.RecordedRelease{Revision: taskdef.Name(serving.ARN), Record: service.holder(serving.ARN, serving.Definition).Record()}
-	p.Named = s.request.To != ""
-	p.Doubted = s.request.Mode == GoBack && ending.State == Unchanged && !p.Named && p.tags.Failed+p.tags.Unjudged != ""
+	p.Named = f.To != ""
+	p.Doubted = f.Mode == GoBack && ending.State == Unchanged && !p.Named && p.tags.Failed+p.tags.Unjudged != ""
 
-	others := s.otherReleases(ctx, service, serving)
+	others := f.otherReleases(ctx, service, serving)
 	if p.left {
 		others = slices.DeleteFunc(others, func(r moves.RecordedRelease) bool { return r.Revision == ending.Left })
 		others = slices.Insert(others, 0, moves.RecordedRelease{Revision: ending.Left, Undone: true, Left: true})
 	}
 	p.Others, err = all(others, func(release moves.RecordedRelease) (moves.RecordedRelease, error) {
-		found, err := s.request.Session.Revisions.Get(ctx, release.Revision)
+		found, err := f.Session.Revisions.Get(ctx, release.Revision)
 		if err == nil {
 			release.Record = service.holder(found.ARN, found.Definition).Record()
 		}
@@ -84,8 +84,8 @@ func (s *Set) readPast(ctx context.Context, service Owner, ending Ending) (*past
 
 // otherReleases gives the ARNs of the service's other deployments, newest first, or nothing if its history
 // cannot be read. Those that do not lie under serving, or beside it, are undone.
-func (s *Set) otherReleases(ctx context.Context, service Owner, serving *revision.Revision) (others []moves.RecordedRelease) {
-	from := s.request.Session
+func (f follower) otherReleases(ctx context.Context, service Owner, serving *revision.Revision) (others []moves.RecordedRelease) {
+	from := f.Session
 	ctl, state, err := controller.Open(ctx, from.Clients, from.Services, service.Target)
 	if err != nil {
 		return nil

@@ -43,7 +43,7 @@ func (s *Set) planDeploy(ctx context.Context) error {
 	}
 	planned, errs := each(entries, func(entry schedule.Entry) ([]*move, error) { return s.planChecked(ctx, entry) })
 	for i, entry := range entries {
-		s.add(s.ownerOf(entry), entry.Service == "", planned[i]...)
+		s.add(s.request.ownerOf(entry), entry.Service == "", planned[i]...)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (s *Set) plannedHolder(entry schedule.Entry) schedule.Holder {
 	if s.standalone() {
 		return schedule.Holder{}
 	}
-	service := s.request.Services[s.ownerOf(entry)]
+	service := s.request.Services[s.request.ownerOf(entry)]
 	return service.holder(service.Revision, service.Definition)
 }
 
@@ -128,7 +128,7 @@ func (s *Set) Actions(ctx context.Context) []string {
 		if service.Revision == "" {
 			continue
 		}
-		planned, _, err := s.planFollow(ctx, i, Ending{State: WentBack, Serving: service.Revision, Left: service.Serving})
+		planned, _, err := s.follower().planFollow(ctx, i, Ending{State: WentBack, Serving: service.Revision, Left: service.Serving})
 		if lines = append(lines, actions(planned)...); err != nil {
 			lines = append(lines, awsapi.Explain(err))
 		}

@@ -129,6 +129,8 @@ func (s *Set) lasting(ctx context.Context) context.Context {
 	return context.WithoutCancel(awsapi.WithCutoff(ctx, s.request.Abandon))
 }
 
+func (s *Set) follower() follower { return follower{s.request} }
+
 func (s *Set) standalone() bool { return len(s.request.Services) == 0 }
 
 func (s *Set) add(owner int, awaitsAll bool, planned ...*move) {
@@ -144,18 +146,6 @@ func (s *Set) where(include func(*move) bool) []*move {
 
 func (s *Set) ownedBy(owner int) []*move {
 	return s.where(func(m *move) bool { return m.owner == owner })
-}
-
-// ownerOf gives the service that an entry moves with. An entry that names none goes with the first
-// that changes, since only that service's rollback undoes this release.
-func (s *Set) ownerOf(entry schedule.Entry) int {
-	return max(0, slices.IndexFunc(s.request.Services, func(service Owner) bool {
-		return service.Name == entry.Service || (entry.Service == "" && !service.Unchanged)
-	}))
-}
-
-func (s *Set) entriesOf(owner int) []schedule.Entry {
-	return slices.DeleteFunc(slices.Clone(s.request.Entries), func(entry schedule.Entry) bool { return s.ownerOf(entry) != owner })
 }
 
 func (s Owner) holder(arn string, def *taskdef.Input) schedule.Holder {
@@ -179,11 +169,4 @@ func (s *Set) sayWarnings(planned []*move) {
 			s.say(plain.EventWarning, warning)
 		}
 	}
-}
-
-func (s *Set) warnOfUnknownMoves(service Owner, err error) {
-	s.request.OnEvent(plain.Event{
-		Kind: plain.EventWarning, Cluster: awsapi.ShortName(service.Target.Cluster), Service: awsapi.ShortName(service.Target.Service),
-		Message: "any scheduled tasks of this release stay as they are; run the command again: " + awsapi.Explain(err),
-	})
 }

@@ -77,7 +77,7 @@ func (s *Set) settleWait(ctx context.Context, endings []Ending) (problems []Prob
 		if errs[i] != nil {
 			problems = append(problems, Problem{Service: i, Reason: "cannot tell whether every scheduled task runs this release: " + awsapi.Explain(errs[i])})
 		}
-		if reason, command := s.leftBehind(s.request.Services[i], own, pasts[i]); reason != "" {
+		if reason, command := s.follower().leftBehind(s.request.Services[i], own, pasts[i]); reason != "" {
 			problems = append(problems, Problem{i, reason, command})
 		}
 	}
@@ -100,8 +100,8 @@ func (s *Set) settleServices(ctx context.Context, endings []Ending) (problems []
 			continue
 		}
 		problem := Problem{Service: i, Reason: awsapi.Explain(err)}
-		if ending, due := s.due(i, endings[i]); due {
-			problem.Command = s.settleCommand(s.request.Services[i], ending.Serving)
+		if ending, due := s.follower().due(i, endings[i]); due {
+			problem.Command = s.request.settleCommand(s.request.Services[i], ending.Serving)
 		}
 		problems = append(problems, problem)
 	}
@@ -131,7 +131,7 @@ func (s *Set) withdraw(ctx context.Context, i int, endings []Ending) error {
 func (s *Set) planAll(ctx context.Context, endings []Ending) ([][]*move, []*past, []error) {
 	pasts := make([]*past, len(endings))
 	planned, errs := each(s.places(), func(i int) (own []*move, err error) {
-		own, pasts[i], err = s.planFollow(ctx, i, endings[i])
+		own, pasts[i], err = s.follower().planFollow(ctx, i, endings[i])
 		return own, err
 	})
 	return planned, pasts, errs
@@ -173,16 +173,6 @@ func (s *Set) restore(ctx context.Context, planned [][]*move) []error {
 		}
 	}
 	return errs
-}
-
-// settleCommand changes nothing in a service that serves this revision, and brings its tasks there.
-func (s *Set) settleCommand(service Owner, serving string) string {
-	return s.command(service, "rollback", serving, "--to", taskdef.Name(serving))
-}
-
-// command spells out a command for a service. Its account and region are those of any revision's ARN.
-func (s *Set) command(service Owner, verb, revisionARN string, more ...string) string {
-	return s.request.Session.Command(verb, []string{service.arn(revisionARN)}, more...)
 }
 
 func (s Owner) arn(revisionARN string) string {

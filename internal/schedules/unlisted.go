@@ -116,7 +116,7 @@ func (s *Set) renewFamilies(ctx context.Context, endings []Ending) (problems []P
 			who = joinRefs(refs)
 		}
 		if err := s.renew(ctx, serving, who+" the newest revision of "+family); err != nil && len(refs) > 0 {
-			problems = append(problems, Problem{Service: i, Reason: awsapi.Explain(err), Command: s.settleCommand(s.request.Services[i], serving)})
+			problems = append(problems, Problem{Service: i, Reason: awsapi.Explain(err), Command: s.request.settleCommand(s.request.Services[i], serving)})
 		} else if err != nil {
 			s.say(plain.EventWarning, awsapi.Explain(err))
 		}
