@@ -17,8 +17,8 @@ func (api *cloudWatchAPI) metricOf(query metricQuery) func(start time.Time) floa
 	balancer, group := dimensions["LoadBalancer"], api.sim.elb.targetGroups[api.sim.arn("elasticloadbalancing", dimensions["TargetGroup"])]
 	switch {
 	case metric.Namespace != "AWS/ApplicationELB" || !strings.HasPrefix(balancer, "app/"):
-	case len(dimensions) == 1 && (metric.MetricName == "HTTPCode_ELB_5XX_Count" || metric.MetricName == "HTTPCode_ELB_504_Count"):
-		return api.timeoutsOf(balancer)
+	case len(dimensions) == 1 && balancerMetrics[metric.MetricName] != nil:
+		return api.ownErrorsOf(balancer, balancerMetrics[metric.MetricName])
 	case len(dimensions) == 2 && group != nil && balancer == group.service.balancer.id():
 		if figure := groupMetrics[metric.MetricName]; figure != nil {
 			return func(start time.Time) float64 { return figure(group.counted(start)) }
@@ -36,19 +36,26 @@ var groupMetrics = map[string]func(flow) float64{
 	latencyMetric:               func(f flow) float64 { return f.waited / max(f.answers, 1) },
 }
 
-// timeoutsOf counts the 504s of all the services behind a load balancer. Each comes after its idle timeout of a minute.
-func (api *cloudWatchAPI) timeoutsOf(balancer string) func(start time.Time) float64 {
+var balancerMetrics = map[string]func(resets, timeouts float64) float64{
+	"HTTPCode_ELB_5XX_Count": func(resets, timeouts float64) float64 { return resets + timeouts },
+	"HTTPCode_ELB_502_Count": func(resets, _ float64) float64 { return resets },
+	"HTTPCode_ELB_504_Count": func(_, timeouts float64) float64 { return timeouts },
+}
+
+// ownErrorsOf counts what a load balancer itself answers, for all the services behind it. A 502 comes at once, and a
+// 504 after its idle timeout of a minute.
+func (api *cloudWatchAPI) ownErrorsOf(balancer string, figure func(resets, timeouts float64) float64) func(start time.Time) float64 {
 	var groups []*targetGroup
 	for ref, group := range api.sim.elb.targetGroups {
 		if ref == group.arn && group.service.balancer.id() == balancer {
 			groups = append(groups, group)
 		}
 	}
-	return func(start time.Time) (timeouts float64) {
+	return func(start time.Time) (total float64) {
 		for _, group := range groups {
-			timeouts += group.counted(start.Add(-time.Minute)).timeouts
+			total += figure(group.counted(start).resets, group.counted(start.Add(-time.Minute)).timeouts)
 		}
-		return timeouts
+		return total
 	}
 }
 

@@ -286,6 +286,7 @@ func (t *task) stopped() {
 		}
 	}
 	if t.set != nil {
+		t.set.service.meter.noteStop(t)
 		t.set.tasks = slices.DeleteFunc(t.set.tasks, func(other *task) bool { return other == t })
 		t.changed()
 		t.sim.after(time.Hour, func() { t.set.service.forget(t) })

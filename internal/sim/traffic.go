@@ -10,6 +10,7 @@ import (
 const (
 	ErrorsTag = "errors" // half of the requests get a 500, and the log says why
 	HangTag   = "hang"   // half get no answer, and a 504 from the load balancer a minute later
+	ResetTag  = "resets" // half get their connection reset, and a 502 from the load balancer at once
 	LaggyTag  = "laggy"  // answers take ten times as long
 	NoisyTag  = "noisy"  // answers are as usual, and the log has errors
 	WarmUpTag = "warmup" // answers take eight times as long at first, and the usual time after five minutes
@@ -27,6 +28,8 @@ type Load struct {
 	ErrorRate float64
 	// Streams is the share that never gets a counted answer, as with WebSockets.
 	Streams float64
+	// CutAtStop is how many requests each task resets as it stops, whatever its release.
+	CutAtStop float64
 	// Impatient clients give up before the load balancer does, so that a hang gets no 504.
 	Impatient bool
 	GRPC      bool
@@ -40,13 +43,14 @@ var Busy = Load{PerSecond: 200, ErrorRate: 0.002}
 
 // flow is what a target group counts in a second. waited is the time that its answers take between them, and cold
 // is the part of that which is spent by tasks that warm up.
-type flow struct{ requests, answers, errors, timeouts, waited, cold float64 }
+type flow struct{ requests, answers, errors, timeouts, resets, waited, cold float64 }
 
 func (f *flow) add(other flow, times float64) {
 	f.requests += times * other.requests
 	f.answers += times * other.answers
 	f.errors += times * other.errors
 	f.timeouts += times * other.timeouts
+	f.resets += times * other.resets
 	f.waited += times * other.waited
 	f.cold += times * other.cold
 }
@@ -64,6 +68,14 @@ type trafficMeter struct {
 	service *Service
 	load    Load
 	flows   []stretch
+	cuts    []cut
+}
+
+// cut is the requests to one target group that a task reset as it stopped.
+type cut struct {
+	at       time.Time
+	group    int
+	requests float64
 }
 
 // SetLoad changes what the service's users send. The default is one request a second, of which
@@ -89,7 +101,8 @@ func (s *Sim) SetErrorRate(ref string, rate float64) {
 func (m *trafficMeter) flowOf(img *image) flow {
 	has := func(word string) bool { return slices.Contains(m.service.sim.ecr.tagWords(img), word) }
 	hung := choose(has(HangTag), 0.5, 0) * (1 - m.load.Streams)
-	f := flow{requests: 1, answers: 1 - m.load.Streams - hung, timeouts: choose(m.load.Impatient, 0, hung)}
+	reset := choose(has(ResetTag), 0.5, 0) * (1 - m.load.Streams - hung)
+	f := flow{requests: 1, answers: 1 - m.load.Streams - hung - reset, timeouts: choose(m.load.Impatient, 0, hung), resets: reset}
 	f.errors = f.answers * choose(m.load.GRPC, 0, min(m.load.ErrorRate+img.errorRate, 1))
 	f.waited = f.answers * usualLatency.Seconds() * choose(has(LaggyTag), 10.0, 1)
 	f.cold = choose(has(WarmUpTag), f.waited, 0)
@@ -103,7 +116,7 @@ func (m *trafficMeter) noteFlow() {
 	for _, set := range v.sets {
 		// Where no task can answer, the load balancer does, and counts nothing for the group.
 		if set.ready > 0 && set.images != nil {
-			next.groups[count(set.alternate && v.balancer.hasAlternate())].add(m.flowOf(set.images[set.definition.app()]), m.load.PerSecond*v.share(set)/100)
+			next.groups[m.groupOf(set)].add(m.flowOf(set.images[set.definition.app()]), m.load.PerSecond*v.share(set)/100)
 		}
 	}
 	switch last := len(m.flows) - 1; {
@@ -118,6 +131,17 @@ func (m *trafficMeter) noteFlow() {
 	m.evaluateAlarms(next)
 }
 
+func (m *trafficMeter) groupOf(set *taskSet) int {
+	return count(set.alternate && m.service.balancer.hasAlternate())
+}
+
+// noteStop counts the requests that a task had yet to answer when it stopped.
+func (m *trafficMeter) noteStop(t *task) {
+	if m.load.CutAtStop > 0 && t.balanced() && !t.startedAt.IsZero() {
+		m.cuts = append(m.cuts, cut{t.stoppedAt, m.groupOf(t.set), m.load.CutAtStop})
+	}
+}
+
 // counted is what the group served in the minute that begins at start.
 func (g *targetGroup) counted(start time.Time) flow {
 	return g.service.meter.counted(slices.Index(g.service.balancer.groups, g), start)
@@ -125,6 +149,11 @@ func (g *targetGroup) counted(start time.Time) flow {
 
 func (m *trafficMeter) counted(index int, start time.Time) (total flow) {
 	end := start.Add(time.Minute)
+	for _, c := range m.cuts {
+		if c.group == index && !c.at.Before(start) && c.at.Before(end) {
+			total.add(flow{requests: 1, resets: 1}, c.requests)
+		}
+	}
 	for _, s := range slices.Backward(m.flows) {
 		if from := latest(s.from, start); from.Before(end) {
 			f, age := s.groups[index], from.Add(end.Sub(from)/2).Sub(s.coldSince)
