@@ -100,8 +100,11 @@ func (l load) play(f flaw) (o outcomes) {
 		d := l.draw(random, f)
 		for now := d.Began.Add(2*time.Minute + time.Duration(random.Int64N(int64(batchInterval)))); ; now = now.Add(batchInterval) {
 			seen := d.seenAt(now)
-			errors, times := errorrate.Judge(seen, false).Outcome, slowness.Judge(seen).Outcome
-			if errors == traffic.Failed || times == traffic.Failed {
+			result := errorrate.Judge(seen, false)
+			errors, times := result.Outcome, slowness.Judge(seen).Outcome
+			if failed := errors == traffic.Failed || times == traffic.Failed; failed && result.OldFailing {
+				break // the check only warns
+			} else if failed {
 				o.reverted += 1.0 / releasesPerCell
 				o.lag.add(max(0, now.Sub(d.grossShows(now)).Seconds()))
 				break

@@ -102,10 +102,10 @@ func (r replayer) release(i int) (_ traffic.Timeline, hadTraffic bool) {
 	switch entry.Ending {
 	case history.Served:
 		release.Full = cmp.Or(entry.Ended, entry.Time)
-		release.Drained = release.Full
 	case history.RolledBack:
 		left = cmp.Or(entry.Ended, left)
 	}
+	release.Stops = []rollout.Period{{From: entry.Time, To: release.Full}} // AWS keeps no record of when each task stopped
 	if idle := r.idleAt(entry.Time); !r.past.Controller.Drains() && len(idle) > 0 && len(idle) < len(r.groups) {
 		return replay.Shifted(r.fill(release, left, idle))
 	}

@@ -65,7 +65,7 @@ func (in *Inspector) lastHour(ctx context.Context, ctl controller.Controller, se
 	}
 	hour := &Traffic{Deployments: []Mark{}, counted: errorrate.Lately(release)}
 	for i, m := range release.Minutes {
-		if count := hour.counted[i].New; !m.End().Add(traffic.Settling).After(series.Now) {
+		if count := hour.counted[i].New; release.IsSettled(m) {
 			hour.Minutes = append(hour.Minutes, Minute{m.Start.UTC(), count.Requests, count.Errors, float64(m.Old.Latency.Microseconds()) / 1000})
 		}
 	}

@@ -72,7 +72,7 @@ func (ro *Rollout) keep(ctx context.Context) plain.Result {
 	}
 	ro.log.warn(ro.verdict.Warnings...)
 	if ro.role != watching {
-		ro.tagPassed(context.WithoutCancel(ctx), result.Requested)
+		ro.tagPassed(context.WithoutCancel(ctx), result.Requested, ro.awaitsUnasked && ro.verdict.CutShort)
 	} else if !ro.idle {
 		ro.warnIfUnjudged(ctx, result.Requested)
 	}

@@ -58,8 +58,18 @@ func (p *Plan) AwaitEvidence(ctx context.Context) error {
 	return p.monitoring.Try(ctx, p.log, p.monitors(p.facts(p.Previous, "")), p.Previous)
 }
 
-// sources gives the checks beyond the tasks' health. Its monitors run until ctx ends.
-func (r *run) sources(ctx context.Context, d *deployment) []watch.Source {
+// awaitsUnasked reports whether the release may yet fail by a check that nobody asked for, once it has rolled out.
+func (p *Plan) awaitsUnasked() bool {
+	request := p.request
+	if p.service == nil || request.NoWait || request.Pause || request.Restart || p.service.DesiredCount == 0 {
+		return false
+	}
+	return p.monitoring.AwaitsUnasked(p.startOptions(p.Definition).NothingChecksHealth())
+}
+
+// sources gives the checks beyond the tasks' health. Its monitors run until ctx ends. awaitsUnasked means that some
+// which nobody asked for are waited for, and can fail the release.
+func (r *run) sources(ctx context.Context, d *deployment) (sources []watch.Source, awaitsUnasked bool) {
 	plan := r.monitoring
 	if !d.established {
 		plan = plan.WithUnasked(ctx) // wait and promote learn only now that there is a release to judge
@@ -77,14 +87,14 @@ func (r *run) sources(ctx context.Context, d *deployment) []watch.Source {
 	if try := d.want.EarlierTry(d.past.History); try != nil {
 		judged.Tried = cmp.Or(try.First.Time, try.First.Registered)
 	}
-	sources := plan.Sources(r.log, judged)
+	sources = plan.Sources(r.log, judged)
 	if monitors := r.monitors(d.Release); len(monitors) > 0 {
 		sources = append(sources, plan.Monitors(ctx, &r.steps, monitors))
 	}
 	if !d.established {
 		sources = append(sources, r.logs())
 	}
-	return sources
+	return sources, plan.AwaitsUnasked(judged.Unchecked)
 }
 
 func (r *run) logs() *monitoring.Logs {

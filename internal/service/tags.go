@@ -38,8 +38,12 @@ func (p *Plan) startTags(previous, asOwn, asSuccessor string) (own, replaced []t
 	if p.request.Restart {
 		return own, nil
 	}
-	if p.want.Checks && (previous != p.Requested || !p.tagsOf(p.Requested).Tracked || p.tagsOf(p.Requested).Starting()) {
+	switch known := p.tagsOf(p.Requested); {
+	case previous == p.Requested && known.Tracked && !known.Starting():
+	case p.want.Checks:
 		own = append(own, tags.New(tags.Unjudged(service), asOwn))
+	case previous != p.Requested && known.Unjudged == "" && p.awaitsUnasked():
+		own = append(own, tags.New(tags.Unjudged(service), history.OnlyUnasked))
 	}
 	switch {
 	case previous == p.Requested || !p.startOptions(nil).NeedsSuccessorTag():
@@ -106,15 +110,22 @@ func (r *run) tagFailed(ctx context.Context, facts plain.Release) {
 	}
 }
 
-// tagPassed ends the doubt about a release, and takes back the failure of one that has been cured.
-func (r *run) tagPassed(ctx context.Context, arn string) {
+// tagPassed ends the doubt about a release, and takes back the failure of one that has been cured. unconfirmed
+// means that the checks which nobody asked for have no verdict, so that a rerun must not be measured by this try.
+func (r *run) tagPassed(ctx context.Context, arn string, unconfirmed bool) {
 	own := r.tagsOf(arn)
-	if own.Unjudged != "" && !r.request.Restart {
-		key := tags.Unjudged(r.serviceARN())
+	if (own.Unjudged != "" || own.Unconfirmed) && !r.request.Restart {
+		key, value, loss := tags.Unjudged(r.serviceARN()), "", "for a day, this release counts as never judged, and a rollback skips it"
 		if !tags.Has(r.Revisions.Definition(arn), key) {
 			key = tags.SharedUnjudged
 		}
-		r.tag(ctx, arn, "for a day, this release counts as never judged, and a rollback skips it", tags.New(key, ""))
+		if unconfirmed {
+			value = history.OnlyUnasked
+		}
+		if own.Unconfirmed {
+			loss = "for a day, a rerun of this release is compared with the release before it"
+		}
+		r.tag(ctx, arn, loss, tags.New(key, value))
 	}
 	if own.Failed != "" && !r.request.Restart {
 		r.tag(ctx, arn, "a later rollback will skip this release", tags.New(tags.Failed(r.serviceARN()), ""))

@@ -329,7 +329,7 @@ func unavailable(source string, err error) verdict.Reading {
 	_, unsigned := errors.AsType[*awsapi.CredentialsError](err)
 	answered := gone || unsigned || awsapi.Code(err) != ""
 	return verdict.Reading{
-		Source: source, Status: verdict.Unavailable, Refused: answered && !awsapi.IsTransient(err),
+		Source: source, Status: verdict.Unavailable, Refused: answered && !awsapi.IsTransient(err), Gone: gone,
 		Causes: []verdict.Cause{{Kind: verdict.Unreadable, Text: awsapi.Explain(err)}},
 	}
 }

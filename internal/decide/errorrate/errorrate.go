@@ -27,6 +27,8 @@ const (
 	grossExcess = 4
 	// failingRate is that of an old release which was itself failing.
 	failingRate = 0.1
+	// falling is the share of the minute before's rate under which errors are leaving with the old tasks.
+	falling = 0.95
 )
 
 // Result is the verdict so far.
@@ -49,7 +51,11 @@ func Judge(r traffic.Timeline, insists bool) Result {
 		before = append(before, counter.settled(m).Old)
 	}
 	result, allowance := Result{Before: sum(before)}, allowance{usualRate(before)}
-	result.OldFailing = allowance.usual >= failingRate
+	result.OldFailing = allowance.usual >= failingRate || counter.oldWasFailing(window)
+	// A minute that is calm only because its 502s are put down to old tasks says nothing either way.
+	window.Settled = slices.DeleteFunc(window.Settled, func(m traffic.Minute) bool {
+		return allowance.excess(counter.settled(m)) <= 0 && allowance.excess(counter.unexcused(m)) > 0
+	})
 	for _, m := range window.Settled {
 		result.Judged = append(result.Judged, counter.settled(m))
 	}
@@ -64,8 +70,9 @@ func Judge(r traffic.Timeline, insists bool) Result {
 		return result
 	}
 	failed, grossLately := allowance.grossUnsettled(counter, result.Judged, window.Unsettled)
+	recent := slices.Concat(traffic.Last(window.Settled, 2), window.Unsettled)
 	if len(failed) == 0 {
-		failed = allowance.grossHang(counter, slices.Concat(traffic.Last(window.Settled, 2), window.Unsettled))
+		failed = allowance.grossHang(counter, recent)
 	}
 	if len(failed) > 0 {
 		result.Outcome, result.Text = traffic.Failed, result.cause(failed)+" (CloudWatch is still counting)"
@@ -76,15 +83,17 @@ func Judge(r traffic.Timeline, insists bool) Result {
 	counted := traffic.Last(result.Judged, len(sample.Minutes))
 	figures := result.Compare(counted...).brief()
 	early := !insists && sample.Enough() && allowance.credit(traffic.Last(counted, sample.Full)) > creditLimit
+	// One minute that is just over its allowance delays a pass, and does not point to a failure.
+	rising := grossLately || score > scoreCap || (score > 0 && allowance.isDouble(result.Judged[len(result.Judged)-1]))
 	switch over := r.Expired() || sample.Complete(); {
 	case (score > 0 || grossLately) && !r.Expired():
-		// One minute that is just over its allowance delays a pass, and does not point to a failure.
-		rising := grossLately || score > scoreCap || allowance.isDouble(result.Judged[len(result.Judged)-1])
-		result.Finding = traffic.Finding{Text: "no verdict yet: errors are rising", Rising: rising}
+		result.Finding = traffic.Finding{Text: "no verdict yet: errors are rising"}
 	case (!over && !early) || !sample.Enough():
 		result.Finding = sample.Shortfall(over)
 	case unmatched:
 		result.Finding = traffic.Finding{Outcome: traffic.NotJudged, Text: "only a gross failure would show: the old release has not served alone in the last day"}
+	case rising:
+		result.Finding = traffic.Finding{Outcome: traffic.Doubtful, Text: "errors were still rising when the time was up: " + figures}
 	case counter.abandoned(sample.Minutes) >= abandonedShare:
 		text := fmt.Sprintf("%.0f%% of the requests got no answer and no error, as when clients give up on a release that hangs", 100*counter.abandoned(sample.Minutes))
 		result.Finding = traffic.Finding{Outcome: traffic.Doubtful, Text: text}
@@ -93,6 +102,7 @@ func Judge(r traffic.Timeline, insists bool) Result {
 	default:
 		result.Finding = traffic.Finding{Outcome: traffic.Passed, Text: figures}
 	}
+	result.Rising = result.Outcome == traffic.Undecided && (rising || allowance.fears(counter, recent))
 	return result
 }
 
@@ -132,7 +142,25 @@ func (a allowance) isDouble(m Minute) bool { return a.excess(m) > max(1, float64
 func (a allowance) isGross(m Minute) bool { return m.New.Rate() >= grossRate && a.excess(m) > 0 }
 
 func (a allowance) areGross(first, second Minute) bool {
-	return a.isGross(first) && a.isGross(second) && a.excess(first)+a.excess(second) >= grossExcess
+	return a.isGross(first) && a.isGross(second) && a.excess(first)+a.excess(second) >= grossExcess && !second.recovers(first)
+}
+
+// recovers reports whether a minute's errors may be those of old tasks: some still serve, and the rate falls as they go.
+func (m Minute) recovers(before Minute) bool {
+	return m.mixed && Count{m.expected, m.New.Errors}.Rate() < falling*Count{before.expected, before.New.Errors}.Rate()
+}
+
+// fears reports whether what has been published of the recent minutes points to a failure. A minute that has settled
+// calmly ends the fear of those before it.
+func (a allowance) fears(c counter, recent []traffic.Minute) (fears bool) {
+	for _, raw := range recent {
+		if m := c.feared(raw); m.New.Requests > 0 && m.New.Errors >= fewestErrors && a.isDouble(m) {
+			fears = true
+		} else if c.release.IsSettled(raw) && c.gap(raw.New) < fewestErrors {
+			fears = false
+		}
+	}
+	return fears
 }
 
 // score also gives the first run of minutes that fails the release, or an empty one.
@@ -141,7 +169,11 @@ func (a allowance) score(minutes []Minute) (score float64, from, to int) {
 		if i > 0 && a.areGross(minutes[i-1], m) {
 			return score, i - 1, i + 1
 		}
-		switch score = max(0, score+min(scoreCap, a.excess(m))); {
+		step := min(scoreCap, a.excess(m))
+		if i > 0 && m.recovers(minutes[i-1]) {
+			step = min(step, 0)
+		}
+		switch score = max(0, score+step); {
 		case score > scoreLimit:
 			return score, from, i + 1
 		case score == 0:

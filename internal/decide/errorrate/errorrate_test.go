@@ -107,7 +107,8 @@ func TestWhenAReleasePasses(t *testing.T) {
 		{name: "a canary's minutes count towards those", fresh: steady(8, 100, 0), change: func(r *traffic.Timeline) { r.Full = at(8) }, want: traffic.Passed},
 		{name: "a rolling release's mixed ones do not", fresh: steady(8, 100, 0), change: func(r *traffic.Timeline) { r.Full, r.Rolling = at(8), true }},
 		{name: "not while errors rise", fresh: append(steady(7, 1000, 2), Count{1000, 50})},
-		{name: "until the time is up", fresh: append(steady(9, 1000, 2), Count{1000, 50}), want: traffic.Passed},
+		{name: "until the time is up", fresh: append(steady(9, 1000, 2), Count{1000, 10}), want: traffic.Passed},
+		{name: "when a real rise is a warning", fresh: append(steady(9, 1000, 2), Count{1000, 50}), want: traffic.Doubtful},
 		{name: "too few requests are no pass", fresh: steady(8, 74, 0), want: traffic.NotJudged},
 		{name: "nor are none", fresh: steady(10, 0, 0), want: traffic.NotJudged},
 	} {
@@ -141,11 +142,11 @@ func TestAnUnsettledMinuteFailsOnlyAGrossFault(t *testing.T) {
 
 func TestAnUnansweredRequestNeedsTwoWitnesses(t *testing.T) {
 	for _, c := range []struct {
-		name                            string
-		oldGap, gap, balancer, timeouts int
-		draining                        bool
-		now                             float64
-		want                            traffic.Outcome
+		name                                         string
+		oldGap, oldBalancer, gap, balancer, timeouts int
+		stops                                        []rollout.Period
+		now                                          float64
+		want                                         traffic.Outcome
 	}{
 		{name: "it hangs", gap: 50, balancer: 50, timeouts: 50, want: traffic.Failed},
 		{name: "it resets", gap: 50, balancer: 50, want: traffic.Failed},
@@ -155,19 +156,21 @@ func TestAnUnansweredRequestNeedsTwoWitnesses(t *testing.T) {
 		{name: "a neighbour fails", balancer: 900, want: traffic.Passed},
 		{name: "both", oldGap: 300, gap: 320, balancer: 900, want: traffic.Passed},
 		{name: "late answers beside that neighbour", gap: 500, balancer: 900, now: 4},
-		{name: "old tasks stop", gap: 50, balancer: 50, draining: true, want: traffic.Passed},
-		{name: "it hangs while they do", gap: 50, balancer: 50, timeouts: 50, draining: true, want: traffic.Failed},
+		{name: "both, for the last hour", oldGap: 300, oldBalancer: 900, gap: 320, balancer: 900, want: traffic.Passed},
+		{name: "old tasks stop, which neither fails nor passes it", gap: 50, balancer: 50, stops: []rollout.Period{{To: at(6)}}},
+		{name: "it hangs while they do", gap: 50, balancer: 50, timeouts: 50, stops: []rollout.Period{{To: at(6)}}, want: traffic.Failed},
+		{name: "it resets while they only drain", gap: 50, balancer: 50, stops: []rollout.Period{{To: at(0.5)}, {From: at(2.2), To: at(2.3)}}, want: traffic.Failed},
 		{name: "clients give up first", gap: 500, want: traffic.Doubtful},
 	} {
 		r := release(steady(60, 1000, 0), steady(6, 1000, 0), nil)
 		for i := range r.Minutes {
 			if m := &r.Minutes[i]; m.Start.Before(noon) {
-				m.Old.Answers -= c.oldGap
+				m.Old.Answers, m.BalancerErrors = m.Old.Answers-c.oldGap, c.oldBalancer
 			} else {
 				m.New.Answers, m.BalancerErrors, m.Timeouts = m.New.Answers-c.gap, c.balancer, c.timeouts
 			}
 		}
-		if r.Rolling = c.draining; c.now > 0 {
+		if r.Rolling, r.Stops = c.stops != nil, c.stops; c.now > 0 {
 			r.Now = at(c.now)
 		}
 		if got := Judge(r, false); got.Outcome != c.want {
@@ -260,6 +263,75 @@ func TestAReleaseThatFailsAsTheOldOneDidIsNoPass(t *testing.T) {
 	same := release(steady(60, 1000, 500), steady(8, 1000, 500), nil)
 	if got := Judge(same, false); got.Outcome != traffic.Doubtful || !got.OldFailing {
 		t.Errorf("got %+v", got.Finding)
+	}
+}
+
+func TestMixedMinutesFailNothingWhileTheirRateFalls(t *testing.T) {
+	for _, c := range []struct {
+		errors []int
+		full   float64
+		want   bool
+	}{
+		{[]int{500, 400, 300, 200, 100, 2}, 5, false},
+		{[]int{2, 200, 400, 300, 200, 100}, 6, false},
+		{[]int{100, 200, 300, 400}, 6, true},
+		{[]int{400, 400}, 6, true},
+		{[]int{500, 400}, 1, true},
+	} {
+		r := release(steady(60, 1000, 2), of(1000, c.errors...), nil)
+		if r.Rolling, r.Full = true, at(c.full); fails(r) != c.want {
+			t.Errorf("%v, mixed for %v minutes: got %+v", c.errors, c.full, Judge(r, false).Finding)
+		}
+	}
+}
+
+func TestWhenTheOldReleaseWasFailing(t *testing.T) {
+	well, broken, gap := Count{1000, 2}.load(), Count{1000, 500}.load(), traffic.Load{Requests: 1000, Answers: 500}
+	for name, c := range map[string]struct {
+		usual, last, fresh traffic.Load
+		want               bool
+	}{
+		"never":                              {well, well, broken, false},
+		"in its last minute":                 {well, broken, well, true},
+		"whose clients gave up":              {well, gap, well, true},
+		"a handful of errors":                {well, Count{20, 4}.load(), well, false},
+		"by a gap that this release closes":  {gap, gap, well, true},
+		"not by one that stays":              {gap, gap, gap, false},
+		"nor by one that it fills with 500s": {gap, gap, Count{1000, 1000}.load(), false},
+	} {
+		r := release(steady(60, 0, 0), steady(4, 0, 0), nil)
+		for i := range 60 {
+			r.Minutes[i].Old, r.Minutes[60+i%4].New = c.usual, c.fresh
+		}
+		if r.Minutes[59].Old = c.last; Judge(r, false).OldFailing != c.want {
+			t.Errorf("%s: want %t", name, c.want)
+		}
+	}
+}
+
+func TestWhichRecentCountsPointToAFailure(t *testing.T) {
+	gap := traffic.Load{Requests: 1000, Answers: 500}
+	for name, c := range map[string]struct {
+		seen              traffic.Load
+		balancer, usually int
+		now               float64
+		want              bool
+	}{
+		"a quarter fail":                    {seen: Count{1000, 250}.load(), now: 2, want: true},
+		"a few errors ahead of the rest":    {seen: traffic.Load{Answers: 9, Errors: 9}, now: 2},
+		"answers that are yet to come":      {seen: gap, now: 2},
+		"a gap, and the first 504s":         {seen: gap, balancer: 100, now: 2, want: true},
+		"those that a neighbour always has": {seen: gap, balancer: 100, usually: 100, now: 2},
+		"a gap that is final":               {seen: gap, now: 4, want: true},
+	} {
+		r := release(steady(60, 1000, 2), nil, nil)
+		for i := range r.Minutes {
+			r.Minutes[i].BalancerErrors = c.usually
+		}
+		r.Minutes = append(r.Minutes, traffic.Minute{Start: at(0), New: c.seen}, traffic.Minute{Start: at(1), BalancerErrors: c.balancer, Timeouts: c.balancer})
+		if r.Now = at(c.now); Judge(r, false).Rising != c.want {
+			t.Errorf("%s: got %+v", name, Judge(r, false).Finding)
+		}
 	}
 }
 

@@ -22,10 +22,10 @@ func Lately(r traffic.Timeline) []Minute {
 	counter, minutes := newCounter(r, r.Window().Before), make([]Minute, len(r.Minutes))
 	for i, m := range r.Minutes {
 		m.New, m.Old = m.Old, traffic.Load{}
-		if minutes[i] = counter.settled(m); m.New != (traffic.Load{}) && m.End().Add(traffic.Settling).After(r.Now) {
+		if minutes[i] = counter.settled(m); m.New != (traffic.Load{}) && !r.IsSettled(m) {
 			minutes[i] = counter.unsettled(m)
 		}
-		if open := (Count{m.New.Requests, counter.gap(m.New) - minutes[i].Unanswered}); open.Rate() >= failingRate && r.Now.Sub(m.End()) < latestAnswers {
+		if open := (Count{m.New.Requests, counter.gap(m.New) - minutes[i].Unanswered}); open.Rate() >= failingRate && !counter.isFinal(m) {
 			minutes[i] = Minute{Start: m.Start}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/traffic"
 )
 
@@ -28,6 +29,10 @@ type Minute struct {
 	New, Old Count
 	// Unanswered is how many of New's errors got no answer from a task.
 	Unanswered int
+	// mixed means that New has the requests of old tasks too.
+	mixed bool
+	// expected is how many requests New will have once they have all been published.
+	expected int
 }
 
 type counter struct {
@@ -36,16 +41,22 @@ type counter struct {
 	usualGap float64
 	// volume is the old release's requests in a minute.
 	volume int
+	// usualBalancerErrors is what the load balancer answered itself in a minute, before the release.
+	usualBalancerErrors int
 }
 
 func newCounter(r traffic.Timeline, before []traffic.Minute) counter {
-	return counter{
-		release: r,
-		usualGap: traffic.Median(before, func(m traffic.Minute) float64 {
-			return float64(max(0, m.Old.Requests-m.Old.Answers-m.BalancerErrors)) / float64(m.Old.Requests)
-		}),
-		volume: traffic.Median(traffic.Last(before, 5), func(m traffic.Minute) int { return m.Old.Requests }),
+	c := counter{
+		release:             r,
+		volume:              traffic.Median(traffic.Last(before, 5), func(m traffic.Minute) int { return m.Old.Requests }),
+		usualBalancerErrors: traffic.Median(before, func(m traffic.Minute) int { return m.BalancerErrors }),
 	}
+	// A lasting gap is by design, unless the load balancer's errors match it. Any others are a neighbour's.
+	gap := func(m traffic.Minute) int { return max(0, m.Old.Requests-m.Old.Answers) }
+	if usual := traffic.Median(before, gap); !agree(usual, c.usualBalancerErrors) {
+		c.usualGap = traffic.Median(before, func(m traffic.Minute) float64 { return Count{m.Old.Requests, gap(m)}.Rate() })
+	}
+	return c
 }
 
 func (c counter) gap(l traffic.Load) int {
@@ -55,17 +66,20 @@ func (c counter) gap(l traffic.Load) int {
 // witnessed leaves out the 502s of a minute in which a rolling release's old tasks stop.
 func (c counter) witnessed(m traffic.Minute) int {
 	r := c.release
-	if r.Rolling && m.End().After(r.Began) && (r.Drained.IsZero() || m.Start.Before(r.Drained)) {
+	if r.Rolling && m.End().After(r.Began) && slices.ContainsFunc(r.Stops, func(p rollout.Period) bool { return p.Overlaps(m.Start, m.End()) }) {
 		return m.Timeouts
 	}
 	return m.BalancerErrors
 }
 
+// isFinal reports whether a gap can no longer be one of answers that are published late.
+func (c counter) isFinal(m traffic.Minute) bool { return c.release.Now.Sub(m.End()) >= latestAnswers }
+
 // unanswered allows for answers that are published late, and look like none while a neighbour fails. So a recent
 // minute counts only if the two witnesses agree.
 func (c counter) unanswered(m traffic.Minute, l traffic.Load) int {
 	gap, witnessed := c.gap(l), c.witnessed(m)
-	if !agree(gap, witnessed) && c.release.Now.Sub(m.End()) < latestAnswers {
+	if !agree(gap, witnessed) && !c.isFinal(m) {
 		return 0
 	}
 	return min(gap, witnessed)
@@ -80,21 +94,51 @@ func agree(gap, witnessed int) bool {
 // timedOut takes the next minute's 504s as the second witness, since a request that hangs gets one only after the
 // load balancer's idle timeout.
 func (c counter) timedOut(m traffic.Minute) (minute Minute, agreed bool) {
-	next := slices.IndexFunc(c.release.Minutes, func(next traffic.Minute) bool { return next.Start.Equal(m.End()) })
-	if next < 0 || c.volume == 0 {
+	gap, timeouts := c.gap(m.New), c.after(m).Timeouts
+	if timeouts == 0 || c.volume == 0 {
 		return Minute{Start: m.Start}, false
 	}
-	gap, timeouts := c.gap(m.New), c.release.Minutes[next].Timeouts
 	minute = c.unsettled(m)
 	minute.Unanswered = min(gap, timeouts)
 	minute.New.Errors, minute.Old.Errors = m.New.Errors+minute.Unanswered, m.Old.Errors+min(c.gap(m.Old), timeouts)
 	return minute, agree(gap, timeouts)
 }
 
+// after gives the next minute, which is empty if it has yet to begin.
+func (c counter) after(m traffic.Minute) traffic.Minute {
+	for _, next := range slices.Backward(c.release.Minutes) {
+		if next.Start.Equal(m.End()) {
+			return next
+		}
+	}
+	return traffic.Minute{}
+}
+
+// unexcused counts a minute as if no old task had stopped in it.
+func (c counter) unexcused(m traffic.Minute) Minute {
+	minute := c.settled(m)
+	minute.New.Errors += min(c.gap(m.New), m.BalancerErrors) - min(c.gap(m.New), c.witnessed(m))
+	return minute
+}
+
+// feared counts what may yet prove to be a recent minute's errors. The witnesses need not agree, and a wide gap that
+// is final needs no second one.
+func (c counter) feared(m traffic.Minute) Minute {
+	minute, gap := c.unsettled(m), c.gap(m.New)
+	if !c.isFinal(m) || (Count{m.New.Requests, gap}).Rate() < failingRate {
+		gap = min(gap, max(c.witnessed(m), c.after(m).Timeouts)-c.usualBalancerErrors)
+	}
+	minute.New.Errors = max(minute.New.Errors, m.New.Errors+gap)
+	return minute
+}
+
 func (c counter) settled(m traffic.Minute) Minute {
-	unanswered := c.unanswered(m, m.New)
+	unanswered, expected := c.unanswered(m, m.New), m.New.Requests
+	if !c.isFinal(m) {
+		expected = max(expected, m.New.Answers, c.volume)
+	}
 	return Minute{
-		Start: m.Start, Unanswered: unanswered,
+		Start: m.Start, Unanswered: unanswered, mixed: !c.release.IsOwn(m), expected: expected,
 		New: Count{m.New.Requests, m.New.Errors + unanswered},
 		Old: Count{m.Old.Requests, m.Old.Errors + c.unanswered(m, m.Old)},
 	}

@@ -80,6 +80,7 @@ func (h *History) apply(word string) {
 		"copy":      func() { e.Tags.Sealed, e.Tags.Copy, e.Original = true, true, value },
 		"failed":    func() { e.Tags.Failed = e.ID },
 		"unjudged":  func() { e.Tags.Unjudged = value },
+		"unasked":   func() { e.Tags.Unconfirmed = true },
 		"successor": func() { e.Tags.Successor = value },
 		"commit":    func() { e.Tags.Commit = value },
 		"set":       func() { e.Tags.Set = value },
@@ -95,6 +96,7 @@ func revisionOf(e *Entry) string {
 
 func TestLastGood(t *testing.T) {
 	repeat, checked, inSet := Question{Repeats: true}, Question{Repeats: true, Doubt: DoubtUntagged}, Question{Repeats: true, Doubt: DoubtSet}
+	blamed := Question{Repeats: true, Blamed: true}
 	for _, c := range []struct {
 		history  string
 		question Question
@@ -123,6 +125,14 @@ func TestLastGood(t *testing.T) {
 		{history: "A1 B2,failed", question: repeat, want: "A1", says: "had failed before"},
 		{history: "A1 B2,unjudged=yes", question: repeat, want: "A1", says: "never reached its verdict"},
 		{history: "A1 B2,unjudged=yes,old", question: repeat, want: "B2"},
+		{history: "A1 B2,after=A1,unasked", question: blamed, want: "A1", says: "never reached its verdict"},
+		{history: "A1 B2,after=A1,unasked", question: checked, want: "A1", says: "never reached its verdict"},
+		{history: "A1 B2,after=A1,unasked", question: repeat, want: "B2"},
+		{history: "A1 B2,after=A1,unasked", question: Question{Blamed: true}, want: "B2"},
+		{history: "A1 B2,after=A1,unasked,old", question: blamed, want: "B2"},
+		{history: "A1 B2,after=A1,unasked B3,after=B2,unasked", question: blamed, want: "A1", says: "never reached its verdict"},
+		{history: "A1 B2,after=A1,unasked B3,after=B2", question: blamed, want: "B3"},
+		{history: "A1 B2,after=A1 B3,after=B2,unasked", question: blamed, want: "B3"},
 		{history: "A1 B2,failed B3,after=B2", question: repeat, want: "B3"},
 		{history: "A1 B2,after=A1 B3,after=B2,unjudged=yes", question: repeat, want: "B3"},
 		{history: "A1 B2 B3,after=B2", question: checked, want: "B3"},

@@ -24,7 +24,9 @@ const (
 type Question struct {
 	// Repeats means that the release to undo has the same content as the one that serves.
 	Repeats bool
-	Doubt   Doubt
+	// Blamed means that the release to undo was itself found to be bad.
+	Blamed bool
+	Doubt  Doubt
 }
 
 // Answer is the release to go back to. Its Latest is nil if none is known to have served.
@@ -73,6 +75,8 @@ func (q Question) distrusts(serving StandingRelease) bool {
 	case !q.Repeats:
 		return false
 	case serving.Judgement == Failed || serving.Judgement == Unjudged:
+		return true
+	case serving.Unconfirmed && (q.Blamed || q.Doubt >= DoubtUntagged):
 		return true
 	case serving.proven:
 		return false

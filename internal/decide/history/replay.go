@@ -17,6 +17,9 @@ type StandingRelease struct {
 	Left bool
 	// Idle means that none of its deployments ran a task.
 	Idle bool
+	// Unconfirmed means that the checks which nobody asked for never gave their verdict. The release is good all the
+	// same, except as the measure of its own rerun.
+	Unconfirmed bool
 	// proven means that it served for a day.
 	proven bool
 }
@@ -155,7 +158,7 @@ func (s Standing) Return() (release, replaced *Entry) {
 }
 
 func newRelease(entry *Entry) StandingRelease {
-	return StandingRelease{First: entry, Latest: entry, Judgement: entry.Judgement, Idle: entry.Idle}
+	return StandingRelease{First: entry, Latest: entry, Judgement: entry.Judgement, Idle: entry.Idle, Unconfirmed: entry.Tags.Unconfirmed}
 }
 
 // add takes a further deployment of the same content. Once the content has passed, only a failure
@@ -168,6 +171,9 @@ func (r *StandingRelease) add(entry *Entry) {
 	case r.Judgement == Unknown && entry.Judgement == Passed:
 		r.Judgement = Passed
 	}
+	if entry.Judgement == Passed && judgedAnew && !entry.Tags.Unconfirmed {
+		r.Unconfirmed = false
+	}
 	r.Latest, r.Left, r.Idle = entry, false, r.Idle && entry.Idle
 }
 
@@ -179,7 +185,7 @@ func prove(stack []StandingRelease, now time.Time) {
 		began := cmp.Or(release.First.Time, release.First.Registered)
 		release.proven = !began.IsZero() && until.Sub(began) >= provenAfter
 		if release.proven && release.Judgement != Failed {
-			release.Judgement = Passed
+			release.Judgement, release.Unconfirmed = Passed, false
 		}
 		until = cmp.Or(began, until)
 	}

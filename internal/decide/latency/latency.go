@@ -42,7 +42,7 @@ func Judge(r traffic.Timeline) traffic.Finding {
 			slow = 0
 		}
 		run, lastChance := traffic.Last(sample.Minutes[:i+1], slowMinutes), r.Expired() && i == len(sample.Minutes)-1
-		if slow >= slowMinutes && (lastChance || float64(newMean(m)) >= warming*float64(newMean(run[0]))) {
+		if slow >= slowMinutes && (lastChance || !isFaster(m, run[0])) {
 			return traffic.Finding{Outcome: traffic.Failed, Text: fmt.Sprintf("answers were too slow for %d minutes: %s", slow, compare(run))}
 		}
 	}
@@ -53,11 +53,17 @@ func Judge(r traffic.Timeline) traffic.Finding {
 	case slow > 0 && r.Expired():
 		return traffic.Finding{Outcome: traffic.Doubtful, Text: "the last answers were slow: " + compare(traffic.Last(last, slow))}
 	case slow > 0:
-		return traffic.Finding{Text: "no verdict yet: " + compare(traffic.Last(last, slow)), Rising: true}
+		timed := slices.DeleteFunc(slices.Concat(sample.Minutes, window.Unsettled), func(m traffic.Minute) bool { return !isTimed(m.New) })
+		rising := !isFaster(timed[len(timed)-1], traffic.Last(last, slow)[0])
+		return traffic.Finding{Text: "no verdict yet: " + compare(traffic.Last(last, slow)), Rising: rising}
 	case sample.Enough() && (r.Expired() || sample.Complete() || (calm && sample.Full >= traffic.EarlyMinutes)):
 		return traffic.Finding{Outcome: traffic.Passed, Text: compare(last)}
 	}
 	return sample.Shortfall(r.Expired() || sample.Complete())
+}
+
+func isFaster(m, earlier traffic.Minute) bool {
+	return float64(newMean(m)) < warming*float64(newMean(earlier))
 }
 
 func isTimed(l traffic.Load) bool { return l.Latency > 0 && l.Answers >= fewestAnswers }

@@ -32,8 +32,8 @@ type Want struct {
 // Question asks for the release to go back to, now that this one has ended for a cause. If its own checks
 // have failed it, an earlier try may have been killed before they could.
 func (w Want) Question(h history.History, cause verdict.Cause) history.Question {
-	q := history.Question{Repeats: w.Repeats(h), Doubt: w.Doubt}
-	if w.Checks && cause.BlamesRelease() && !w.FirstTry {
+	q := history.Question{Repeats: w.Repeats(h), Blamed: cause.BlamesRelease(), Doubt: w.Doubt}
+	if w.Checks && q.Blamed && !w.FirstTry {
 		q.Doubt = max(q.Doubt, history.DoubtUntagged)
 	}
 	return q
@@ -59,7 +59,7 @@ func (w Want) NeedsRecords(h history.History) bool {
 	case w.SkipUnchanged || w.Doubt != history.DoubtTagged:
 		return true
 	}
-	return w.Checks || !serving.Good()
+	return w.Checks || !serving.Good() || serving.Unconfirmed
 }
 
 // Situation is how the service stands.

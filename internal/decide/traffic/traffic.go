@@ -61,10 +61,10 @@ type Timeline struct {
 	// Full is since when it has had all the traffic, or zero. Share is what it has until then, from 0 to 1.
 	Full  time.Time
 	Share float64
-	// Rolling means that the old tasks' requests count as New until Full. Drained is when the last of those
-	// tasks had stopped, or zero.
+	// Rolling means that the old tasks' requests count as New until Full. Stops holds the times in which
+	// some of those tasks stopped.
 	Rolling bool
-	Drained time.Time
+	Stops   []rollout.Period
 	// Others holds the times in which the old release did not serve alone, oldest first: those of releases
 	// that were undone, and of an earlier try of this one. Their errors would excuse a bad release.
 	Others []rollout.Period
@@ -85,6 +85,9 @@ func (r Timeline) Since() time.Time {
 
 // Expired reports whether the wait for minutes is over.
 func (r Timeline) Expired() bool { return !r.Full.IsZero() && !r.Now.Before(r.Full.Add(LongestWait)) }
+
+// IsSettled reports whether a minute's counts are taken to be complete.
+func (r Timeline) IsSettled(m Minute) bool { return !m.End().Add(Settling).After(r.Now) }
 
 // HasAll reports whether the new release had all the traffic throughout a minute.
 func (r Timeline) HasAll(m Minute) bool { return !r.Full.IsZero() && !m.Start.Before(r.Full) }
@@ -108,10 +111,12 @@ func (r Timeline) Window() (w Window) {
 		if slices.ContainsFunc(r.Others, func(p rollout.Period) bool { return p.Overlaps(m.Start, m.End()) }) {
 			w.Unmatched, m.Old = w.Unmatched || m.Old.Requests > 0, Load{}
 		}
-		switch settled := !m.End().Add(Settling).After(r.Now); {
+		switch settled := r.IsSettled(m); {
 		case settled && !m.End().After(r.Began) && m.Old.Requests > 0:
 			w.Before = append(w.Before, m)
 		case m.Start.Before(r.Began):
+		case settled && m.New == Load{} && m.Old.Requests > 0 && len(w.Settled) == 0: // Began errs on the early side
+			w.Before = append(w.Before, m)
 		case settled && m.New.Requests > 0:
 			w.Settled = append(w.Settled, m)
 		case !settled && m.New != Load{}:
@@ -124,20 +129,18 @@ func (r Timeline) Window() (w Window) {
 }
 
 // Forecast says about how long after its full traffic a healthy release that began now would pass. It gives 0
-// if the old release has lately had too few requests for any verdict.
+// if the old release's typical minute has lately had too few requests for any verdict.
 func (r Timeline) Forecast() time.Duration {
 	const lately = 10
 	to := r.Now.Add(-Settling).Truncate(time.Minute)
-	requests := 0
-	for _, m := range r.Minutes {
-		if !m.Start.Before(to.Add(-lately*time.Minute)) && m.Start.Before(to) {
-			requests += m.Old.Requests + m.New.Requests
-		}
-	}
-	if requests*WantedMinutes < EnoughRequests*lately {
+	recent := slices.DeleteFunc(slices.Clone(r.Minutes), func(m Minute) bool {
+		return m.Start.Before(to.Add(-lately*time.Minute)) || !m.Start.Before(to)
+	})
+	requests := Median(recent, func(m Minute) int { return m.Old.Requests + m.New.Requests })
+	if requests*WantedMinutes < EnoughRequests {
 		return 0
 	}
-	minutes := max(EarlyMinutes, math.Ceil(EnoughRequests*lately/float64(requests)))
+	minutes := max(EarlyMinutes, math.Ceil(EnoughRequests/float64(requests)))
 	return time.Duration(minutes+1)*time.Minute + Settling
 }
 

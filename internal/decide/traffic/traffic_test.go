@@ -12,9 +12,20 @@ func TestForecast(t *testing.T) {
 		for start := now.Truncate(time.Minute).Add(-Baseline); start.Add(time.Minute + Settling).Before(now); start = start.Add(time.Minute) {
 			r.Minutes = append(r.Minutes, Minute{Start: start, Old: Load{Requests: requests}})
 		}
+		r.Minutes[len(r.Minutes)-2].Old.Requests += 5000 // one busy minute changes nothing
 		if got := r.Forecast(); got != want {
 			t.Errorf("%d requests a minute: got %s, want %s", requests, got, want)
 		}
+	}
+}
+
+func TestTheOldReleaseServesAloneUntilTheNewOneHasARequest(t *testing.T) {
+	began, some := time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC), Load{Requests: 100}
+	r := Timeline{Began: began, Now: began.Add(time.Hour), Minutes: []Minute{
+		{Start: began, Old: some}, {Start: began.Add(time.Minute), Old: some, New: some}, {Start: began.Add(2 * time.Minute), Old: some},
+	}}
+	if w := r.Window(); len(w.Before) != 1 || len(w.Settled) != 1 {
+		t.Errorf("got %+v", w)
 	}
 }
 

@@ -72,7 +72,7 @@ func (e *Evidence) Checks(goal Goal, v Verdict) []CheckResult {
 
 func (e *Evidence) tasksCheck(v Verdict) CheckResult {
 	switch {
-	case v.Kind == Failed && (v.Cause.ByTasks() || v.Cause.Kind == Unhealthy):
+	case v.Kind == Failed && (v.Cause.ByTasks() || v.Cause.Kind == Unhealthy || v.Cause.Kind == Unplaced):
 		return CheckResult{TasksCheck, CheckFailed, v.Cause.Text}
 	case !e.Arrived():
 		return CheckResult{TasksCheck, CheckNotJudged, "the rollout has not finished"}

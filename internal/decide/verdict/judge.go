@@ -20,6 +20,8 @@ type Goal struct {
 	Open bool
 	// Persistent sits out an outage until the timeout, as a revert must.
 	Persistent bool
+	// WasDown means that the service had no task when the deployment began.
+	WasDown bool
 
 	Timeout time.Duration
 	// Shift is how long moving the traffic is planned to take.
@@ -67,7 +69,7 @@ type Verdict struct {
 	Warnings []string
 	// Needs names the sources of which a fresh reading could end the Wait.
 	Needs []string
-	// CutShort means that Done came at the timeout, before an unasked source had its verdict.
+	// CutShort means that Done came at the timeout or in an outage, before an unasked source had its verdict.
 	CutShort bool
 }
 
@@ -102,6 +104,14 @@ func Judge(goal Goal, e *Evidence, now time.Time) Verdict {
 	} else if failed {
 		return Verdict{Kind: Failed, Cause: cause}
 	}
+	if lost, gaveUp := e.lost(goal, now); gaveUp {
+		why := "the rollout cannot be followed: " + lost.cause().Text
+		if lost.Gone || !e.OnlyUnaskedRemain(goal, waitFor()) {
+			return Fail(Unreadable, why)
+		} else if !goal.Open {
+			return Verdict{Kind: Done, CutShort: e.awaits(goal.unasked()), Warnings: []string{why + "; it had passed all that was asked for, so the release stays"}}
+		}
+	}
 	if goal.Open || e.Status(Service) == Unavailable {
 		return waitFor()
 	}
@@ -133,15 +143,15 @@ func (e *Evidence) failure(goal Goal, now time.Time) (Cause, bool) {
 			return Cause{Kind: Unreadable, Text: fmt.Sprintf("%s could not be read for %s: %s", name, rollout.Duration(longestGap), s.cause().Text)}, true
 		}
 	}
-	for _, lost := range []struct {
-		source
-		patience time.Duration
-	}{{e.sources[Service], longestOutage}, {e.sources[Stages], longestGap}} {
-		if e.givesUpOn(lost.source, lost.patience, goal, now) {
-			return Cause{Kind: Unreadable, Text: "the rollout cannot be followed: " + lost.cause().Text}, true
-		}
-	}
 	return Cause{}, false
+}
+
+// lost gives the read without which the rollout cannot be followed, once that is no longer waited for.
+func (e *Evidence) lost(goal Goal, now time.Time) (source, bool) {
+	if service := e.sources[Service]; e.givesUpOn(service, longestOutage, goal, now) {
+		return service, true
+	}
+	return e.sources[Stages], e.givesUpOn(e.sources[Stages], longestGap, goal, now)
 }
 
 func (e *Evidence) givesUpOn(s source, patience time.Duration, goal Goal, now time.Time) bool {
@@ -188,7 +198,7 @@ func (e *Evidence) lastLook(goal Goal, now time.Time) Verdict {
 	}
 	v := Verdict{Kind: Done, Warnings: e.caveats(goal, now), CutShort: e.awaits(goal.unasked())}
 	if v.CutShort {
-		v.Warnings = append(v.Warnings, "the timeout passed before every check had its verdict; none was failing, so the release stays")
+		v.Warnings = append(v.Warnings, "the timeout passed before every check had its verdict; none had shown a failure, so the release stays")
 	}
 	if needs := e.unconfirmed(goal, slices.Concat(goal.asked(), goal.unasked()), now); len(needs) > 0 {
 		return waitFor(needs...)

@@ -47,6 +47,8 @@ type Reading struct {
 	Warnings []string
 	// Refused means that AWS answered an Unavailable read, and would answer another the same.
 	Refused bool
+	// Gone means that the answer was that there is no such service.
+	Gone bool
 	// Interim means that the verdict still waited for something else, so that this is no last look.
 	Interim bool
 	// Detail has the figures of a Passing source, or why a Pending or Abstaining one has no verdict.
@@ -90,6 +92,7 @@ func (s source) add(now time.Time, r Reading) source {
 		return next
 	}
 	next.failingSince, next.refusals = since(s.failingSince, true, now), s.refusals
+	next.Suspects = s.Suspects // a failed read clears nothing
 	next.failingFor = now.Sub(next.failingSince)
 	if r.Refused {
 		next.refusals++

@@ -38,6 +38,28 @@ func TestTheSayOfASource(t *testing.T) {
 	}
 }
 
+func TestAnOutageWhileOnlyUnaskedChecksRemain(t *testing.T) {
+	const name, lost = "errors", "cannot be followed"
+	unasked := Goal{Sources: []string{name}, Terms: map[string]Terms{name: {Unasked: true}}}
+	waiting, asked := unasked, Goal{Sources: []string{name}}
+	waiting.Open = true
+	pending, rising := says(name, Pending), Reading{Source: name, Status: Pending, Suspects: true}
+	gone := outage(400, true)
+	gone.readings[0].Gone = true
+	after := func(last look, readings ...Reading) []look {
+		return []look{at(0, rolling(0)), at(60, complete(2), append([]Reading{swept}, readings...)...), outage(70, false), last}
+	}
+	judgeAll(t, []judgeCase{
+		{name: "is sat out at first", goal: unasked, looks: after(outage(300, false), pending), want: Wait},
+		{name: "and then keeps the release", goal: unasked, looks: after(outage(400, false), pending), want: Done, says: "the release stays"},
+		{name: "also one that waits for others", goal: waiting, looks: after(outage(400, false), pending), want: Wait},
+		{name: "not one that is suspect", goal: unasked, looks: after(outage(400, false), rising), want: Failed, says: lost},
+		{name: "or was when it could last be read", goal: unasked, looks: after(outage(400, false), rising, says(name, Unavailable)), want: Failed, says: lost},
+		{name: "nor one whose check was asked for", goal: asked, looks: after(outage(400, false), pending), want: Failed, says: lost},
+		{name: "nor a service that is gone", goal: unasked, looks: after(gone, pending), want: Failed, says: lost},
+	})
+}
+
 func TestAWatchGoesByAWSsClock(t *testing.T) {
 	dated := func(second int) Reading {
 		return Reading{Source: Tasks, Status: Passing, At: epoch.Add(time.Duration(second) * time.Second)}

@@ -14,6 +14,7 @@ func TestJudgeOfUnplacedTasks(t *testing.T) {
 		{name: "a task was pending", looks: but(func(o *Observation) { o.Pending = 1 }), want: Wait},
 		{name: "a task was provisioning", looks: but(func(o *Observation) { o.Unplaced = false }), want: Wait},
 		{name: "the service cannot be read", looks: []look{at(0, down), outage(120, false)}, want: Wait},
+		{name: "it was down already", goal: Goal{WasDown: true}, looks: []look{at(0, down), at(120, down)}, want: Wait},
 		{name: "a revert waits", goal: Goal{Persistent: true}, looks: []look{at(0, down), at(120, down)}, want: Wait},
 	})
 }

@@ -58,9 +58,9 @@ type LogFinding struct {
 	Lines, Warnings []string
 }
 
-// Search compares the logs now. Any failure leaves the check not judged.
+// Search compares the logs now. No later look repeats it, so it retries by itself. Any failure leaves the check not judged.
 func (l *Logs) Search(ctx context.Context, snapshot controller.Snapshot) LogFinding {
-	ctx, cancel := context.WithTimeout(awsapi.Optional(ctx), longestSearch)
+	ctx, cancel := context.WithTimeout(awsapi.Optional(awsapi.WithAttempts(ctx, 0)), longestSearch)
 	defer cancel()
 	kinds, err := l.NewKinds(ctx, snapshot.Service, snapshot.Tasks)
 	found := LogFinding{CheckResult: verdict.CheckResult{Name: verdict.LogsCheck, Status: verdict.CheckNotJudged}}

@@ -54,8 +54,9 @@ type Plan struct {
 	request    Request
 	clock      metrics.Clock
 
-	surveyed bool
-	groups   metrics.Groups
+	// unread means that the survey failed in a way that may pass, so the checks repeat it.
+	surveyed, unread bool
+	groups           metrics.Groups
 	// blind says why the traffic cannot be judged at all. takes is zero if there is too little of it.
 	blind string
 	takes time.Duration
@@ -99,7 +100,8 @@ func (p Plan) WithUnasked(ctx context.Context) Plan {
 	if p.surveyed || p.cloudWatch == nil {
 		return p
 	}
-	if err := p.survey(awsapi.Optional(ctx)); err != nil {
+	err := p.survey(awsapi.Optional(ctx))
+	if p.unread = err != nil && !awsapi.IsRefusal(err); awsapi.IsRefusal(err) {
 		p.blind = whyUnread(err)
 		p.Warnings = append(slices.Clip(p.Warnings), notJudged("errors or latency", p.blind))
 	}
@@ -122,6 +124,7 @@ func (p Plan) Hurried() bool { return p.request.Hurried }
 
 func (p *Plan) survey(ctx context.Context) (err error) {
 	p.surveyed = true
+	defer func() { p.unread = p.unread && err != nil }()
 	if p.groups, err = metrics.FindGroups(ctx, p.cloudWatch.clients, p.request.Service, p.request.TargetGroups); err != nil {
 		return err
 	}
@@ -158,7 +161,7 @@ func (p Plan) terms(check verdict.CheckName) verdict.Terms {
 
 // obstacle says why a check on the traffic cannot judge, or gives "".
 func (p Plan) obstacle(terms verdict.Terms) string {
-	if p.blind == "" && terms.Unasked && p.takes == 0 {
+	if p.blind == "" && terms.Unasked && p.takes == 0 && !p.unread {
 		return fmt.Sprintf("too little traffic: a verdict takes %d requests a minute", traffic.EnoughRequests/traffic.WantedMinutes)
 	}
 	return p.blind
@@ -167,6 +170,16 @@ func (p Plan) obstacle(terms verdict.Terms) string {
 // Compares reports whether the release is judged by what went before, so that its sources need the service's history.
 func (p Plan) Compares() bool {
 	return len(p.request.Alarms) > 0 || (p.surveyed && p.obstacle(p.terms(verdict.ErrorsCheck)) == "")
+}
+
+// AwaitsUnasked reports whether a check that nobody asked for is waited for, and can fail the release. unchecked means
+// that nothing checks its tasks' health.
+func (p Plan) AwaitsUnasked(unchecked bool) bool {
+	judges := func(check verdict.CheckName) bool {
+		terms := p.terms(check)
+		return p.surveyed && terms.Unasked && !terms.WarnOnly && p.obstacle(terms) == ""
+	}
+	return !p.request.Hurried && (unchecked || judges(verdict.ErrorsCheck) || judges(verdict.LatencyCheck))
 }
 
 // Protection is what one check will do for a release, in words.
@@ -221,6 +234,9 @@ func (p Plan) duration(check verdict.CheckName) string {
 	if !p.terms(check).Unasked {
 		return fmt.Sprintf("%d settled minutes take up to %.0f minutes", traffic.WantedMinutes, traffic.LongestWait.Minutes())
 	}
+	if p.unread {
+		return "its traffic cannot be read just now, so how long that takes is unknown"
+	}
 	return fmt.Sprintf("that takes about %.0f minutes from its full traffic", p.takes.Minutes())
 }
 
@@ -230,7 +246,7 @@ func (p Plan) announce(log Log, unchecked bool) {
 	case !p.surveyed || terms.Unawaited || p.blind != "":
 	case !terms.Unasked:
 		log.Note("errors are judged from the first traffic on; " + p.duration(verdict.ErrorsCheck))
-	case p.takes == 0:
+	case p.obstacle(terms) != "":
 		log.Note(notJudged("errors or latency", p.obstacle(terms)))
 	default:
 		log.Note("the new release's errors and latency are compared with the old one's; " + p.duration(verdict.ErrorsCheck))

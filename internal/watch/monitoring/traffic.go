@@ -12,6 +12,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/metrics"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/errorrate"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/latency"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/traffic"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/verdict"
 	"github.com/ecsdeploy/ecsdeploy/internal/watch"
@@ -19,12 +20,36 @@ import (
 
 // feed dates a release's stages by AWS's clock, and gives the checks on its traffic their minutes.
 type feed struct {
-	cloudWatch *CloudWatch
-	sides      metrics.Sides
+	plan       Plan
 	deployment Deployment
-	first      firstTraffic
+	// ownGroups holds a blue/green release's target groups, once they are known.
+	ownGroups []string
+	first     firstTraffic
+	full      stage
+	stops     stops
+}
 
-	full, drained stage
+// stops dates the stops of old tasks. ECS may count a task as running until it stops, or only until it drains. In that
+// case only the last stop shows, as the end of the deployment.
+type stops struct {
+	periods []rollout.Period
+	// last is the time of the look before, and old its count of old tasks.
+	last time.Time
+	old  int
+	over bool
+}
+
+func (s *stops) note(look evidence.Look, now time.Time) {
+	if s.over {
+		return
+	}
+	switch s.over = look.Phase.HasAllTraffic(); {
+	case s.over && s.last.IsZero():
+		s.periods = append(s.periods, rollout.Period{To: cmp.Or(look.AsOf, now)})
+	case s.over || s.last.IsZero() || look.Old < s.old: // any may have stopped before the first look
+		s.periods = append(s.periods, rollout.Period{From: s.last, To: now})
+	}
+	s.last, s.old = now, look.Old
 }
 
 // stage dates something that the looks show to have happened.
@@ -45,7 +70,7 @@ func (s *stage) note(reached bool, now, changed time.Time) {
 func (f *feed) note(look evidence.Look) bool {
 	began, now := f.first.note(look), f.first.now(look)
 	f.full.note(began && hasAllTraffic(look), now, latest(look.AsOf, f.began()))
-	f.drained.note(look.Phase.HasAllTraffic(), now, look.AsOf)
+	f.stops.note(look, now)
 	return began
 }
 
@@ -58,26 +83,29 @@ func hasAllTraffic(look evidence.Look) bool {
 
 func (f *feed) began() time.Time { return latest(f.first.at, f.first.seen.Add(-LookBack)) }
 
+// isSplit reports whether the two releases are counted apart. Service Connect counts them as one.
+func (f *feed) isSplit() bool { return f.deployment.BlueGreen && f.plan.Balanced() }
+
 func (f *feed) release(look evidence.Look) traffic.Timeline {
 	return traffic.Timeline{
-		Began: f.began(), Full: f.full.at, Share: shareOf(look) / 100, Rolling: !f.deployment.BlueGreen, Drained: f.drained.at,
+		Began: f.began(), Full: f.full.at, Share: shareOf(look) / 100, Rolling: !f.isSplit(), Stops: f.stops.periods,
 		Others: f.deployment.others(f.first.at, f.began()),
 	}
 }
 
 func (f *feed) question(look evidence.Look) metrics.Question {
 	now := f.first.now(look)
-	return metrics.Question{Groups: f.sides.Groups, Reach: now.Sub(f.release(look).Since()), Now: now}
+	return metrics.Question{Groups: f.plan.groups, Reach: now.Sub(f.release(look).Since()), Now: now}
 }
 
 // newGroups finds a blue/green release's target groups, by its tasks' addresses if ECS does not name them.
 func (f *feed) newGroups(ctx context.Context, look evidence.Look) ([]string, error) {
-	clients := f.cloudWatch.clients
+	clients := f.plan.cloudWatch.clients
 	groups, err := metrics.GroupsOf(ctx, clients, look.Service, look.Tasks.ID)
 	if !errors.Is(err, metrics.ErrUnresolved) {
 		return groups, err
 	}
-	groups, readErr := evidence.NewTasks(clients, look.Service).GroupsHolding(ctx, look.Tasks, slices.Sorted(maps.Keys(f.sides.Groups)))
+	groups, readErr := evidence.NewTasks(clients, look.Service).GroupsHolding(ctx, look.Tasks, slices.Sorted(maps.Keys(f.plan.groups)))
 	if len(groups) == 0 {
 		return nil, cmp.Or(readErr, err)
 	}
@@ -97,26 +125,37 @@ func (c *trafficCheck) Name() string         { return c.name }
 func (c *trafficCheck) Terms() verdict.Terms { return c.terms }
 
 func (c *trafficCheck) Due(look evidence.Look) bool {
-	return c.note(look) && c.cloudWatch.traffic.HasNews(c.question(look), c.seen)
+	return c.plan.obstacle(c.terms) != "" || (c.note(look) && c.plan.cloudWatch.traffic.HasNews(c.question(look), c.seen))
 }
 
 func (c *trafficCheck) Read(ctx context.Context, look evidence.Look) (_ verdict.Reading, err error) {
-	if look.Required == 0 {
-		return verdict.Reading{Status: verdict.Abstaining, Detail: "no task ran"}, nil
-	}
-	if c.deployment.BlueGreen && len(c.sides.New) == 0 {
-		if c.sides.New, err = c.newGroups(ctx, look); err != nil {
+	if c.plan.unread {
+		if err := c.plan.survey(ctx); err != nil {
 			return verdict.Reading{}, err
 		}
 	}
-	if c.seen = c.cloudWatch.traffic.Read(ctx, c.question(look)); c.seen.Err != nil {
+	if why := c.plan.obstacle(c.terms); why != "" {
+		return verdict.Reading{Status: verdict.Abstaining, Detail: why, Final: true}, nil
+	}
+	if look.Required == 0 {
+		return verdict.Reading{Status: verdict.Abstaining, Detail: "no task ran"}, nil
+	}
+	if c.isSplit() && len(c.ownGroups) == 0 {
+		if c.ownGroups, err = c.newGroups(ctx, look); err != nil {
+			return verdict.Reading{}, err
+		}
+	}
+	if c.seen = c.plan.cloudWatch.traffic.Read(ctx, c.question(look)); c.seen.Err != nil {
 		return verdict.Reading{}, c.seen.Err
 	}
-	release := c.seen.Fill(c.release(look), c.sides)
+	release := c.seen.Fill(c.release(look), metrics.Sides{Groups: c.plan.groups, New: c.ownGroups})
 	reading := c.reading(c.rule(release))
-	if reading.Status == verdict.Failing && c.terms.Unasked && errorrate.Judge(release, false).OldFailing {
-		reading.Status, reading.Final = verdict.Warning, true // no fix is reverted to a broken release
-		reading.Causes[0].Text += "; the old release was failing"
+	// No fix is reverted to a broken release.
+	if failed := reading.Status == verdict.Failing; (failed || reading.Suspects) && c.terms.Unasked && errorrate.Judge(release, false).OldFailing {
+		if reading.Suspects = false; failed {
+			reading.Status, reading.Final = verdict.Warning, true
+			reading.Causes[0].Text += "; the old release was failing"
+		}
 	}
 	reading.Next = c.seen.Expires
 	return reading, nil
@@ -158,33 +197,9 @@ func errorsRule(log Log, insists bool) func(traffic.Timeline) traffic.Finding {
 
 // trafficChecks gives the checks on errors and latency. One that cannot judge only says why.
 func (p Plan) trafficChecks(log Log, d Deployment) []watch.Source {
-	d.BlueGreen = d.BlueGreen && p.groups.Balanced() // Service Connect counts both releases as one
-	feed := &feed{cloudWatch: p.cloudWatch, sides: metrics.Sides{Groups: p.groups}, deployment: d, first: firstTraffic{clock: p.clock}}
-	var checks []watch.Source
-	for _, c := range []*trafficCheck{
-		{feed: feed, name: errorsName, terms: p.terms(verdict.ErrorsCheck), rule: errorsRule(log, p.request.ErrorRate)},
-		{feed: feed, name: latencyName, terms: p.terms(verdict.LatencyCheck), rule: latency.Judge},
-	} {
-		if why := p.obstacle(c.terms); why != "" {
-			checks = append(checks, abstention{c.name, c.terms, why})
-		} else {
-			checks = append(checks, c)
-		}
+	feed := &feed{plan: p, deployment: d, first: firstTraffic{clock: p.clock}}
+	return []watch.Source{
+		&trafficCheck{feed: feed, name: errorsName, terms: p.terms(verdict.ErrorsCheck), rule: errorsRule(log, p.request.ErrorRate)},
+		&trafficCheck{feed: feed, name: latencyName, terms: p.terms(verdict.LatencyCheck), rule: latency.Judge},
 	}
-	return checks
-}
-
-// abstention stands for a check that cannot judge this service.
-type abstention struct {
-	name  string
-	terms verdict.Terms
-	why   string
-}
-
-func (a abstention) Name() string         { return a.name }
-func (a abstention) Terms() verdict.Terms { return a.terms }
-func (abstention) Due(evidence.Look) bool { return true }
-
-func (a abstention) Read(context.Context, evidence.Look) (verdict.Reading, error) {
-	return verdict.Reading{Status: verdict.Abstaining, Detail: a.why, Final: true}, nil
 }
