@@ -176,7 +176,7 @@ func (p *pacer) sweepIsDue(look evidence.Look, seen *verdict.Evidence) bool {
 	full := look.Running >= look.Required
 	every := sweepWhileStarting
 	switch {
-	case seen.Unavailable(verdict.Tasks):
+	case seen.Readings.Unavailable(verdict.Tasks):
 		every = sweepUnavailable
 	case seen.HasTrace() || (!full && look.Phase.HasAllTraffic()):
 		return true
@@ -235,7 +235,7 @@ func (w *Watcher) nearness() controller.Nearness {
 		return controller.Distant
 	case len(seen.Failures) > 0 && seen.Threshold(w.Goal) > 0:
 		return max(snapshot.Nearness, controller.Far) // the next failure may decide
-	case awaitsChecks && seen.Health().Status == verdict.Pending:
+	case awaitsChecks && seen.Readings.Health().Status == verdict.Pending:
 		return controller.Near
 	case snapshot.Nearness != controller.Far:
 	case underWay && snapshot.Running < snapshot.Required:

@@ -33,8 +33,8 @@ func (*stoppedTasks) Name() string { return verdict.Tasks }
 
 func (s *stoppedTasks) Due(look evidence.Look) bool {
 	w := s.watcher
-	wantsTime := w.evidence.WantsTime(w.Goal, time.Now()) && w.evidence.Status(verdict.Tasks) != verdict.Unavailable
-	return look.Tasks.ID != "" && !w.evidence.Refused(verdict.Tasks) && (wantsTime || w.pace.sweepIsDue(look, w.evidence))
+	wantsTime := w.evidence.WantsTime(w.Goal, time.Now()) && w.evidence.Readings.Status(verdict.Tasks) != verdict.Unavailable
+	return look.Tasks.ID != "" && !w.evidence.Readings.Refused(verdict.Tasks) && (wantsTime || w.pace.sweepIsDue(look, w.evidence))
 }
 
 func (s *stoppedTasks) Read(ctx context.Context, look evidence.Look) (verdict.Reading, error) {
@@ -79,7 +79,7 @@ func (h *taskHealth) Due(look evidence.Look) bool {
 	if look.Last {
 		return w.pace.probeIsDue()
 	}
-	return w.evidence.ReadsTargets() && !w.evidence.Refused(verdict.Health) && w.pace.targetsAreDue()
+	return w.evidence.ReadsTargets() && !w.evidence.Readings.Refused(verdict.Health) && w.pace.targetsAreDue()
 }
 
 func (h *taskHealth) Read(ctx context.Context, look evidence.Look) (verdict.Reading, error) {

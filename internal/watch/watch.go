@@ -193,7 +193,7 @@ func (w *Watcher) follow(ctx context.Context, wait time.Duration) (verdict.Verdi
 
 	for errs := 0; ; {
 		err := w.look(ctx, wait, errs)
-		v := w.weigh(ctx, err == nil || w.evidence.Status(verdict.Service) != verdict.Unavailable)
+		v := w.weigh(ctx, err == nil || w.evidence.Readings.Status(verdict.Service) != verdict.Unavailable)
 		switch {
 		case ctx.Err() != nil:
 			return verdict.Verdict{}, ctx.Err()
@@ -252,7 +252,7 @@ func (w *Watcher) weigh(ctx context.Context, observed bool) verdict.Verdict {
 		if v.Ends() || !observed || !w.evidence.Latest.Phase.InCharge() {
 			break
 		}
-		if w.evidence.Final(source.Name()) {
+		if w.evidence.Readings.Final(source.Name()) {
 			continue
 		}
 		look := evidence.Look{
@@ -269,15 +269,15 @@ func (w *Watcher) weigh(ctx context.Context, observed bool) verdict.Verdict {
 	if watch := w.evidence.Watch(w.Goal); w.evidence.Arrived() && !w.view.Arrived && watch > 0 && v.Kind == verdict.Wait {
 		w.service.Log.Note("the new tasks serve; watching them for " + rollout.Duration(watch))
 	}
-	w.view.Arrived, w.view.Blind = w.evidence.Arrived(), w.evidence.Unavailable(verdict.Tasks)
+	w.view.Arrived, w.view.Blind = w.evidence.Arrived(), w.evidence.Readings.Unavailable(verdict.Tasks)
 	w.view.Checks, w.view.OnlyUnaskedRemain = w.evidence.Checks(w.Goal, v), w.evidence.OnlyUnaskedRemain(w.Goal, v)
 	return v
 }
 
 // warnIfFinal does not keep a source's last word until the release is done.
 func (w *Watcher) warnIfFinal(source string) {
-	if w.evidence.Final(source) {
-		for _, warning := range w.evidence.Warnings(source) {
+	if w.evidence.Readings.Final(source) {
+		for _, warning := range w.evidence.Readings.Warnings(source) {
 			w.service.Log.Warn(warning)
 		}
 	}
@@ -286,7 +286,7 @@ func (w *Watcher) warnIfFinal(source string) {
 func (w *Watcher) read(ctx context.Context, source Source, look evidence.Look) {
 	name := source.Name()
 	attempts := w.withAttempts(ctx)
-	if _, optional := losses[name]; optional && w.evidence.Status(name) == verdict.Unavailable {
+	if _, optional := losses[name]; optional && w.evidence.Readings.Status(name) == verdict.Unavailable {
 		var cancel context.CancelFunc
 		attempts, cancel = context.WithTimeout(attempts, failingReadPatience)
 		defer cancel()
@@ -305,7 +305,7 @@ func (w *Watcher) read(ctx context.Context, source Source, look evidence.Look) {
 	}
 	w.pace.heed(err)
 	w.add(unavailable(name, err))
-	if loss, optional := losses[name]; optional && w.evidence.Unavailable(name) {
+	if loss, optional := losses[name]; optional && w.evidence.Readings.Unavailable(name) {
 		w.service.Log.Unavailable(err, loss)
 	}
 }

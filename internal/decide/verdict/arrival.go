@@ -46,7 +46,7 @@ func (e *Evidence) Watch(goal Goal) time.Duration {
 func (e *Evidence) wantsHealth(goal Goal, now time.Time) bool {
 	hoped := Reading{Status: Passing}
 	switch {
-	case e.Health().Status != Unread:
+	case e.Readings.Health().Status != Unread:
 		return false
 	case e.Arrived():
 		return e.holds(goal, hoped, now)
@@ -91,7 +91,7 @@ func (e *Evidence) runsEnough(goal Goal, now time.Time) bool {
 		return true
 	case !o.Phase.HasAllTraffic() || o.Running == 0:
 		return false
-	case e.blind() && !e.overdue(goal, now):
+	case e.Readings.blind() && !e.overdue(goal, now):
 		return false
 	}
 	return len(e.Failures) == 0 || e.passedProbation(goal, now)
@@ -127,7 +127,7 @@ func (e *Evidence) awaitsProof(goal Goal, now time.Time) bool {
 		return false
 	}
 	ranInTime := !e.fullSince.IsZero() && e.fullSince.Before(e.deadline(goal))
-	return ranInTime && e.Health().Status == Unavailable && !e.outlastedHealthChecks(now)
+	return ranInTime && e.Readings.Health().Status == Unavailable && !e.outlastedHealthChecks(now)
 }
 
 func (e *Evidence) outlastedHealthChecks(now time.Time) bool {

@@ -58,7 +58,7 @@ func Checked(checks []CheckResult) string {
 func (e *Evidence) Checks(goal Goal, v Verdict) []CheckResult {
 	checks := []CheckResult{e.tasksCheck(v)}
 	for _, name := range goal.Sources {
-		check := e.sources[name].result(goal.Terms[name].Check)
+		check := e.Readings[name].result(goal.Terms[name].Check)
 		switch {
 		case check.Name == "":
 		case check.Name != TasksCheck:

@@ -55,7 +55,7 @@ func (e *Evidence) WantsTime(goal Goal, now time.Time) bool {
 		return false
 	}
 	for _, name := range goal.Sources {
-		if !e.Final(name) && (e.Arrived() || !goal.Terms[name].Unawaited) {
+		if !e.Readings.Final(name) && (e.Arrived() || !goal.Terms[name].Unawaited) {
 			return true
 		}
 	}

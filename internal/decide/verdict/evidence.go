@@ -10,9 +10,10 @@ type Evidence struct {
 	Latest Observation
 	// Failures holds the deployment's failed tasks, oldest first.
 	Failures []Cause
+	// Readings is for callers to read, and only for Add to change.
+	Readings Readings
 
-	sources map[string]source
-	counts  counts
+	counts counts
 	// inherits means that the first sweep finds failures from before we attached. recoveredFrom
 	// counts those, if the tasks all ran again by then.
 	inherits      bool
@@ -44,7 +45,7 @@ type Evidence struct {
 
 // Begin starts the timeout. attached means that the deployment began before we looked.
 func Begin(now time.Time, attached bool) *Evidence {
-	e := &Evidence{began: now, sources: map[string]source{}, inherits: attached}
+	e := &Evidence{began: now, Readings: Readings{}, inherits: attached}
 	if attached {
 		e.counts.sweepsOwed = sweepsPerTrace // its tasks may have been failing for a long time
 	}
@@ -64,10 +65,10 @@ func (e *Evidence) ExtendTimeout(spent time.Duration) {
 // Observe begins a new look, to which Add adds the sources' readings.
 func (e *Evidence) Observe(goal Goal, now time.Time, o Observation) {
 	e.Latest = o
-	delete(e.sources, Service)
-	for name, s := range e.sources {
+	delete(e.Readings, Service)
+	for name, s := range e.Readings {
 		s.fresh = false
-		e.sources[name] = s
+		e.Readings[name] = s
 	}
 	if o.Phase == Unseen {
 		return
@@ -89,10 +90,10 @@ func (e *Evidence) Add(goal Goal, now time.Time, r Reading) {
 	if slices.Contains(goal.Sources, r.Source) && (e.awaits(goal.asked()) || e.awaitsUnasked(goal, now)) {
 		e.lastPending = now
 	}
-	e.sources[r.Source] = goal.Terms[r.Source].limit(e.sources[r.Source].add(now, r))
+	e.Readings[r.Source] = goal.Terms[r.Source].limit(e.Readings[r.Source].add(now, r))
 	switch r.Source {
 	case Service:
-		delete(e.sources, Stages) // an outage of everything is not one of the stages
+		delete(e.Readings, Stages) // an outage of everything is not one of the stages
 		return
 	case Tasks:
 		e.addTime(now, r.At)
@@ -130,19 +131,10 @@ func (e *Evidence) update(goal Goal, now time.Time) {
 	if o.Required > 0 && e.passedProbation(goal, now) {
 		e.outlived = e.failedTasks()
 	}
-	if health := e.Health(); !e.Arrived() && e.arrives(goal, health, now) {
+	if health := e.Readings.Health(); !e.Arrived() && e.arrives(goal, health, now) {
 		e.arrivedAt, e.unproven = now, o.Unchecked && health.Status == Unavailable
 	}
 	e.passedAsked = e.passesAsked(goal, now)
-}
-
-// Health is what the latest look knows of the new tasks' health.
-func (e *Evidence) Health() Reading {
-	s := e.sources[Health]
-	if s.Refused || (s.fresh && (s.Status != Unavailable || s.unavailable())) {
-		return s.Reading
-	}
-	return Reading{}
 }
 
 // Arrived reports whether the rollout has reached its goal, and is at most being watched.
@@ -150,26 +142,6 @@ func (e *Evidence) Arrived() bool { return !e.arrivedAt.IsZero() }
 
 // FirstTraffic is when the new tasks were first seen with production traffic, or zero.
 func (e *Evidence) FirstTraffic() time.Time { return e.firstTraffic }
-
-// Status gives a source's latest answer.
-func (e *Evidence) Status(source string) Status { return e.sources[source].Status }
-
-// Final reports whether a source has had its last word.
-func (e *Evidence) Final(source string) bool { return e.sources[source].Final }
-
-// Warnings gives what a source's latest answer warns of.
-func (e *Evidence) Warnings(source string) []string {
-	if s := e.sources[source]; s.Status == Warning {
-		return []string{s.cause().Text + "; this check only warns"}
-	}
-	return e.sources[source].Warnings
-}
-
-// Unavailable reports whether the verdict has stopped waiting for a source.
-func (e *Evidence) Unavailable(source string) bool { return e.sources[source].unavailable() }
-
-// Refused reports whether reading a source again would be of no use.
-func (e *Evidence) Refused(source string) bool { return e.sources[source].Refused }
 
 // HasTrace reports whether the counts or events hint at a stopped task that a sweep may yet find.
 func (e *Evidence) HasTrace() bool { return e.counts.sweepsOwed > 0 }

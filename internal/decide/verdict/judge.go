@@ -112,7 +112,7 @@ func Judge(goal Goal, e *Evidence, now time.Time) Verdict {
 			return Verdict{Kind: Done, CutShort: e.awaits(goal.unasked()), Warnings: []string{why + "; it had passed all that was asked for, so the release stays"}}
 		}
 	}
-	if goal.Open || e.Status(Service) == Unavailable {
+	if goal.Open || e.Readings.Status(Service) == Unavailable {
 		return waitFor()
 	}
 	v := e.progress(goal, now)
@@ -136,7 +136,7 @@ func (e *Evidence) failure(goal Goal, now time.Time) (Cause, bool) {
 		return cause, true
 	}
 	for _, name := range goal.Sources {
-		switch s := e.sources[name]; {
+		switch s := e.Readings[name]; {
 		case s.Status == Failing:
 			return s.cause(), true
 		case s.failingFor >= longestGap:
@@ -148,10 +148,10 @@ func (e *Evidence) failure(goal Goal, now time.Time) (Cause, bool) {
 
 // lost gives the read without which the rollout cannot be followed, once that is no longer waited for.
 func (e *Evidence) lost(goal Goal, now time.Time) (source, bool) {
-	if service := e.sources[Service]; e.givesUpOn(service, longestOutage, goal, now) {
+	if service := e.Readings[Service]; e.givesUpOn(service, longestOutage, goal, now) {
 		return service, true
 	}
-	return e.sources[Stages], e.givesUpOn(e.sources[Stages], longestGap, goal, now)
+	return e.Readings[Stages], e.givesUpOn(e.Readings[Stages], longestGap, goal, now)
 }
 
 func (e *Evidence) givesUpOn(s source, patience time.Duration, goal Goal, now time.Time) bool {
@@ -173,7 +173,7 @@ func (e *Evidence) progress(goal Goal, now time.Time) Verdict {
 		return Verdict{Kind: Pause}
 	case e.awaits(goal.asked()) || (e.passedAsked && e.awaitsUnasked(goal, now)):
 		return waitFor()
-	case e.holds(goal, e.Health(), now):
+	case e.holds(goal, e.Readings.Health(), now):
 		return e.lastLook(goal, now)
 	case e.wantsHealth(goal, now):
 		return waitFor(Health)
@@ -205,7 +205,7 @@ func (e *Evidence) lastLook(goal Goal, now time.Time) Verdict {
 	}
 	for _, name := range goal.Sources {
 		if !goal.Preliminary {
-			v.Warnings = append(v.Warnings, e.Warnings(name)...)
+			v.Warnings = append(v.Warnings, e.Readings.Warnings(name)...)
 		}
 	}
 	return v
@@ -213,11 +213,11 @@ func (e *Evidence) lastLook(goal Goal, now time.Time) Verdict {
 
 // unconfirmed names the sources that have yet to take their last look.
 func (e *Evidence) unconfirmed(goal Goal, sources []string, now time.Time) (needs []string) {
-	if e.counts.sweepsOwed == sweepsPerTrace && !e.blind() && !e.overdue(goal, now) {
+	if e.counts.sweepsOwed == sweepsPerTrace && !e.Readings.blind() && !e.overdue(goal, now) {
 		needs = append(needs, Tasks)
 	}
 	for _, name := range sources {
-		if s := e.sources[name]; !s.Final && (!s.fresh || s.Interim) {
+		if s := e.Readings[name]; !s.Final && (!s.fresh || s.Interim) {
 			needs = append(needs, name)
 		}
 	}

@@ -10,7 +10,7 @@ const unhealthyFor = 30 * time.Second
 // targetsFailed does not wait for ECS to stop unhealthy tasks, which takes minutes. A revert does
 // wait, since it has nothing better to turn to.
 func (e *Evidence) targetsFailed(goal Goal, now time.Time) (Cause, bool) {
-	health := e.Health()
+	health := e.Readings.Health()
 	if health.Status != Failing || !e.ReadsTargets() || goal.Persistent || e.Threshold(goal) == 0 {
 		return Cause{}, false
 	}

@@ -12,12 +12,9 @@ const (
 	longestProbation      = 3 * time.Minute
 )
 
-// blind reports whether stopped tasks cannot be read, so that the counts have to stand in for them.
-func (e *Evidence) blind() bool { return e.Unavailable(Tasks) }
-
 // failedTasks is the best count that there is of the deployment's failed tasks.
 func (e *Evidence) failedTasks() int {
-	if e.blind() {
+	if e.Readings.blind() {
 		return max(len(e.Failures), e.Latest.FailedTasks, e.counts.lost)
 	}
 	return len(e.Failures)
@@ -55,12 +52,12 @@ func (e *Evidence) tasksFailed(goal Goal) (Cause, bool) {
 
 // failureInCounts finds a crash loop whose tasks cannot be read, or have no reason yet.
 func (e *Evidence) failureInCounts(threshold int) string {
-	unexplained := e.sources[Tasks].Unexplained
+	unexplained := e.Readings[Tasks].Unexplained
 	borneOut := unexplained > 0 && len(e.Failures)+unexplained >= threshold
 	switch {
-	case (e.blind() || borneOut) && e.Latest.FailedTasks >= threshold:
+	case (e.Readings.blind() || borneOut) && e.Latest.FailedTasks >= threshold:
 		return fmt.Sprintf("ECS counts %d failed tasks", e.Latest.FailedTasks)
-	case e.blind() && e.counts.lost >= threshold && e.counts.falls > 1: // one fall may be Spot's
+	case e.Readings.blind() && e.counts.lost >= threshold && e.counts.falls > 1: // one fall may be Spot's
 		return fmt.Sprintf("tasks keep stopping: the count fell %d times, by %d tasks in all", e.counts.falls, e.counts.lost)
 	}
 	return ""
@@ -76,9 +73,9 @@ func (e *Evidence) probation(goal Goal) time.Duration {
 	switch {
 	case e.Threshold(goal) == 0:
 		return 0
-	case e.blind() && e.counts.dipped:
+	case e.Readings.blind() && e.counts.dipped:
 		return longestProbation
-	case e.blind():
+	case e.Readings.blind():
 		longest = max(longest, e.Watch(goal))
 	}
 	return min(longest, longestProbation)
@@ -91,7 +88,7 @@ func (e *Evidence) passedProbation(goal Goal, now time.Time) bool {
 	switch {
 	case probation == 0:
 		return e.failedTasks() == 0 || !calmSince.IsZero()
-	case e.blind():
+	case e.Readings.blind():
 		calmSince = e.fullSince // any dip may have been a crash
 	case calmSince.IsZero() && e.overdue(goal, now):
 		calmSince, probation = e.lastFailed, watchAllowance

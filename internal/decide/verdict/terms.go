@@ -51,17 +51,13 @@ func (e *Evidence) AwaitsSource(goal Goal) bool {
 
 func (e *Evidence) awaits(sources []string) bool {
 	return e.Arrived() && slices.ContainsFunc(sources, func(name string) bool {
-		return e.Status(name) == Pending || e.Status(name) == Unavailable
+		return e.Readings.Status(name) == Pending || e.Readings.Status(name) == Unavailable
 	})
 }
 
 // awaitsUnasked holds until the timeout, and beyond it only for a source that sees signs of a failure.
 func (e *Evidence) awaitsUnasked(goal Goal, now time.Time) bool {
-	return e.awaits(goal.unasked()) && (now.Before(e.began.Add(goal.Timeout)) || e.suspects(goal))
-}
-
-func (e *Evidence) suspects(goal Goal) bool {
-	return slices.ContainsFunc(goal.unasked(), func(name string) bool { return e.sources[name].Suspects && !goal.Terms[name].WarnOnly })
+	return e.awaits(goal.unasked()) && (now.Before(e.began.Add(goal.Timeout)) || e.Readings.suspects(goal))
 }
 
 // passesAsked reports whether the rollout would be done but for the unasked sources. Once a last look has
@@ -73,11 +69,11 @@ func (e *Evidence) passesAsked(goal Goal, now time.Time) bool {
 	case e.passedAsked:
 		return true
 	}
-	return !e.Latest.Partial && e.holds(goal, e.Health(), now) && len(e.unconfirmed(goal, goal.asked(), now)) == 0
+	return !e.Latest.Partial && e.holds(goal, e.Readings.Health(), now) && len(e.unconfirmed(goal, goal.asked(), now)) == 0
 }
 
 // OnlyUnaskedRemain reports whether the rollout has passed all that was asked for, and no other source sees
 // a sign of failure.
 func (e *Evidence) OnlyUnaskedRemain(goal Goal, v Verdict) bool {
-	return e.passedAsked && !goal.Preliminary && !v.Ends() && !e.suspects(goal)
+	return e.passedAsked && !goal.Preliminary && !v.Ends() && !e.Readings.suspects(goal)
 }

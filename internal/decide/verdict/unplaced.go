@@ -17,7 +17,7 @@ func (o Observation) HasNoTask() bool {
 // downUnplaced does not wait for the timeout, since no old task serves meanwhile. A revert does wait, as does the
 // release of a service that was down already: neither has anything better to turn to.
 func (e *Evidence) downUnplaced(goal Goal, now time.Time) (Cause, bool) {
-	if goal.Persistent || goal.WasDown || e.unplacedSince.IsZero() || e.Status(Service) == Unavailable || now.Sub(e.unplacedSince) < longestUnplaced {
+	if goal.Persistent || goal.WasDown || e.unplacedSince.IsZero() || e.Readings.Status(Service) == Unavailable || now.Sub(e.unplacedSince) < longestUnplaced {
 		return Cause{}, false
 	}
 	return Cause{Kind: Unplaced, Text: "the service is down: no old task runs, and no new task could be placed for " + rollout.Duration(longestUnplaced)}, true
