@@ -28,7 +28,7 @@ func TestTheCheckOnLogs(t *testing.T) {
 	}
 	simtest.Play(t, simtest.On(simtest.Rolling), []simtest.Scenario{
 		{Name: "a new kind of error warns, once", On: simtest.EveryController, Then: func(w *simtest.World) {
-			logs(w, w.Deploy("2-noisy").Released("2-noisy"), "warned").WarnsOnce("app | ERROR the cache refused").Says("warned: logs")
+			logs(w, w.Deploy("2-noisy").Released("2-noisy"), "warned").WarnsOnce("1 kind of error").Says("app | ERROR the cache refused", "warned: logs")
 			w.Settle()
 			logs(w, w.Deploy("3-noisy").Released("3-noisy"), "passed").WarnsOfNothing()
 		}},

@@ -152,10 +152,20 @@ func (m Message) cause() string {
 	}
 	for _, service := range m.Services {
 		if _, details, found := strings.Cut(service.Reason, "\n"); found && !strings.Contains(m.Reason, "\n") {
-			return m.Reason + "\n" + details
+			return withShortDetails(m.Reason + "\n" + details)
 		}
 	}
-	return m.Reason
+	return withShortDetails(m.Reason)
+}
+
+// withShortDetails keeps one long line of a log from taking the room of the rest. The reason is masked already.
+func withShortDetails(reason string) string {
+	const longestDetail = 500
+	lines := strings.Split(reason, "\n")
+	for i := 1; i < len(lines); i++ {
+		lines[i] = cut(lines[i], longestDetail)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // cut shortens text to at most limit characters.

@@ -98,7 +98,10 @@ func (r *run) sources(ctx context.Context, d *deployment) (sources []watch.Sourc
 }
 
 func (r *run) logs() *monitoring.Logs {
-	return &monitoring.Logs{ErrorLines: diagnose.ErrorLines{Clients: r.Clients, Revisions: r.Revisions}, Hurried: r.monitoring.Hurried()}
+	return &monitoring.Logs{
+		ErrorLines: diagnose.ErrorLines{Clients: r.Clients, Revisions: r.Revisions}, Hurried: r.monitoring.Hurried(),
+		Show: func(line string) { r.log.say(plain.EventLog, "%s", line) },
+	}
 }
 
 // explainByLogs searches the logs beside the revert of a release whose traffic has failed it. The function that it
@@ -114,9 +117,6 @@ func (ro *Rollout) explainByLogs(ctx context.Context, checks []verdict.CheckResu
 	go func() {
 		found := ro.logs().Search(context.WithoutCancel(ctx), snapshot)
 		ro.log.warn(found.Warnings...)
-		for _, line := range found.Lines {
-			ro.log.say(plain.EventLog, "%s", line)
-		}
 		done <- found
 	}()
 	return func(result *plain.Result) {

@@ -21,7 +21,7 @@ const (
 	// outputGrace bounds the wait for output, which a child left in the background may hold open.
 	outputGrace = 250 * time.Millisecond
 
-	longestLine = 64 << 10
+	longestLine = 1 << 20
 )
 
 // ShellFunc runs a command and gives its exit code, or an error if it did not end by itself.
@@ -86,24 +86,32 @@ func RunShell(ctx context.Context, command Command, output io.Writer) (int, erro
 func relayLines(to io.Writer, from io.Reader) {
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, longestLine)
-	lines.Split(splitLine)
+	lines.Split(new(lineSplitter).split)
 	for lines.Scan() {
 		_, _ = to.Write(lines.Bytes())
 	}
 }
 
-// splitLine gives a line with its end. It breaks one that is too long between words if it can, since
-// half of a secret would not be masked.
-func splitLine(data []byte, last bool) (int, []byte, error) {
+// lineSplitter never cuts a line, since a part of a secret would not be masked. It leaves out one that is too long.
+type lineSplitter struct{ skipping bool }
+
+// split gives a line with its end.
+func (s *lineSplitter) split(data []byte, last bool) (int, []byte, error) {
 	end := bytes.IndexByte(data, '\n') + 1
+	if end == 0 && len(data) >= longestLine {
+		end = bytes.LastIndexByte(data, '\r') + 1 // a progress bar ends its lines so
+	}
 	switch {
-	case end > 0:
-	case len(data) >= longestLine:
-		end = cmp.Or(bytes.LastIndexAny(data, " \t\r,\"")+1, len(data))
-	case last && len(data) > 0:
-		return len(data), append(data, '\n'), nil
-	default:
+	case end == 0 && len(data) >= longestLine:
+		s.skipping = true
+		return len(data), nil, nil
+	case end == 0 && (!last || (len(data) == 0 && !s.skipping)):
 		return 0, nil, nil
+	case s.skipping:
+		s.skipping = false
+		return cmp.Or(end, len(data)), fmt.Appendf(nil, "(a line of over %d MiB is left out)\n", longestLine>>20), nil
+	case end == 0:
+		return len(data), append(data, '\n'), nil
 	}
 	return end, data[:end], nil
 }

@@ -13,11 +13,21 @@ func (w *writes) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func TestALongLineIsBrokenBetweenWords(t *testing.T) {
-	filler := strings.Repeat("x", longestLine-5)
-	var got writes
-	relayLines(&got, strings.NewReader(filler+" a-secret\n"+filler+"0123456789"))
-	if want := (writes{filler + " ", "a-secret\n", filler + "01234", "56789\n"}); !slices.Equal(got, want) {
-		t.Errorf("got %.20q", got)
+func TestALineIsRelayedWholeOrNotAtAll(t *testing.T) {
+	const leftOut = "(a line of over 1 MiB is left out)\n"
+	filler := strings.Repeat("x", longestLine-10)
+	for name, c := range map[string]struct {
+		text string
+		want writes
+	}{
+		"long":           {filler + " a secret\nend", writes{filler + " a secret\n", "end\n"}},
+		"too long":       {"a\n" + filler + " a longer secret\nend\n", writes{"a\n", leftOut, "end\n"}},
+		"with no end":    {filler + filler + filler, writes{leftOut}},
+		"a progress bar": {filler + "\ra longer secret\n", writes{filler + "\r", "a longer secret\n"}},
+	} {
+		var got writes
+		if relayLines(&got, strings.NewReader(c.text)); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %.20q", name, got)
+		}
 	}
 }

@@ -9,13 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/errorlog"
 	"github.com/ecsdeploy/ecsdeploy/internal/format/taskdef"
 )
 
-const (
-	tailLines  = 10
-	lineLength = 500
-)
+const tailLines = 10
 
 // Stream is where a container logs. Region is "" for the task's own.
 type Stream struct {
@@ -90,8 +88,7 @@ func tail(ctx context.Context, clients *awsapi.Clients, stream Stream) ([]string
 		}
 		for _, event := range out.Events {
 			for _, line := range stream.Lines(aws.ToString(event.Message)) {
-				text := []rune(line)
-				lines = append(lines, string(text[:min(len(text), lineLength)]))
+				lines = append(lines, errorlog.Shown(line))
 			}
 		}
 		if aws.ToString(out.NextBackwardToken) == aws.ToString(in.NextToken) {

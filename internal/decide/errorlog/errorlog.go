@@ -12,8 +12,8 @@ import (
 const (
 	// kindWords is how many of a line's words tell its kind. The rest tends to be the request's own data.
 	kindWords = 16
-	// longestLine is how many bytes of a line are shown.
-	longestLine = 500
+	// longestLine is the most bytes of a line that is shown.
+	longestLine = 16 << 10
 )
 
 // Words has a word of every error line, for a search that cannot ignore case.
@@ -39,14 +39,19 @@ type Kind struct {
 }
 
 func (k Kind) String() string {
-	text := k.Text
-	if len(text) > longestLine {
-		text = text[:max(0, strings.LastIndexAny(text[:longestLine], " \t,"))] + " ..." // half a secret would not be masked
-	}
+	text := Shown(k.Text)
 	if k.Count > 1 {
 		text += fmt.Sprintf(" (%d like it)", k.Count)
 	}
 	return k.Container + " | " + text
+}
+
+// Shown gives a line of a log whole, or only its size. It never cuts one, since a part of a secret would not be masked.
+func Shown(line string) string {
+	if len(line) > longestLine {
+		return fmt.Sprintf("(a line of %d bytes is left out)", len(line))
+	}
+	return line
 }
 
 // IsError reports whether a line tells of an error.

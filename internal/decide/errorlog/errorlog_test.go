@@ -44,7 +44,8 @@ func TestNewKinds(t *testing.T) {
 		"only data moved": {"Mon 03:04 ERROR order 7f3a of a@b.org at /cart/x failed", "Tue 09:10 ERROR order 99 of c@d.org at /pay failed", "[]"},
 		"another message": {"ERROR order 1 failed", "ERROR order 2 failed\nERROR no such column", "[app | ERROR no such column]"},
 		"commonest first": {"", "ERROR rare\nERROR job 1 died\nERROR job 2 died", "[app | ERROR job 1 died (2 like it) app | ERROR rare]"},
-		"no word is cut":  {"", "ERROR token " + strings.Repeat("s", 600), "[app | ERROR token ...]"},
+		"a long line":     {"", "ERROR" + strings.Repeat(" s", 600), "[app | ERROR" + strings.Repeat(" s", 600) + "]"},
+		"a huge line":     {"", "ERROR" + strings.Repeat(" s", 10000), "[app | (a line of 20005 bytes is left out)]"},
 	} {
 		if got := fmt.Sprint(NewKinds(lines(c.old), lines(c.fresh))); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

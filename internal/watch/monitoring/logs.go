@@ -26,7 +26,10 @@ type Logs struct {
 	diagnose.ErrorLines
 	// Hurried means that not even that search is waited for.
 	Hurried bool
-	begun   bool
+	// Show is given the commonest new lines, for the job's log alone. They may hold a secret that only the app
+	// knows, so they stay out of the check's detail, which goes into messages.
+	Show  func(line string)
+	begun bool
 }
 
 func (*Logs) Name() string { return string(verdict.LogsCheck) }
@@ -77,11 +80,17 @@ func (l *Logs) Search(ctx context.Context, snapshot controller.Snapshot) LogFind
 	default:
 		for _, kind := range kinds[:min(len(kinds), shownKinds)] {
 			found.Lines = append(found.Lines, kind.String())
+			l.Show(kind.String())
 		}
-		found.Status, found.Detail = verdict.CheckWarned, "the new tasks log errors that the old ones did not: "+strings.Join(found.Lines, "; ")
-		if more := len(kinds) - shownKinds; more > 0 {
-			found.Detail += fmt.Sprintf("; and %d more", more)
-		}
+		found.Status, found.Detail = verdict.CheckWarned, describeKinds(len(kinds))
 	}
 	return found
+}
+
+func describeKinds(count int) string {
+	kinds := "1 kind"
+	if count > 1 {
+		kinds = fmt.Sprintf("%d kinds", count)
+	}
+	return "the new tasks log " + kinds + " of error that the old ones did not; see the job's log"
 }
