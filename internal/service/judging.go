@@ -82,7 +82,7 @@ func (r *run) sources(ctx context.Context, d *deployment) (sources []watch.Sourc
 	def := r.Revisions.Definition(d.Requested)
 	judged := monitoring.Deployment{
 		BlueGreen: !r.controller.Drains(), Unchecked: !d.established && r.startOptions(def).NothingChecksHealth() && !plan.Balanced(),
-		Undone: past.UndonePeriods(), UndoneTries: d.want.UndoneTries(past.History),
+		Undone: past.UndonePeriods(), UndoneTries: d.want.UndoneTries(past.History), Unconfirmed: past.Before().UnconfirmedSince(),
 	}
 	if try := d.want.EarlierTry(d.past.History); try != nil {
 		judged.Tried = cmp.Or(try.First.Time, try.First.Registered)

@@ -186,7 +186,8 @@ func (s *Series) load(group Group, arn string, start time.Time) (load traffic.Lo
 	unit := time.Second
 	load.Requests, load.Errors = s.count(group.metric(arn, requestsMetric), start), s.count(group.metric(arn, errorsMetric), start)
 	if group.Balancer == "" { // nothing else witnesses a request with no answer
-		unit, load.Requests = time.Millisecond, load.Answers
+		own, _ := group.requests()
+		unit, load.Requests, load.Received = time.Millisecond, load.Answers, s.count(own, start)
 	}
 	load.Latency = time.Duration(s.points[group.metric(arn, latencyMetric)][start.Unix()] * float64(unit))
 	return load

@@ -97,6 +97,9 @@ func Judge(r traffic.Timeline, insists bool) Result {
 	case counter.abandoned(sample.Minutes) >= abandonedShare:
 		text := fmt.Sprintf("%.0f%% of the requests got no answer and no error, as when clients give up on a release that hangs", 100*counter.abandoned(sample.Minutes))
 		result.Finding = traffic.Finding{Outcome: traffic.Doubtful, Text: text}
+	case lost(window.Before, sample.Minutes) >= lostShare:
+		text := fmt.Sprintf("Service Connect counts %.0f%% fewer answers to a request than before, as when a release hangs", 100*lost(window.Before, sample.Minutes))
+		result.Finding = traffic.Finding{Outcome: traffic.Doubtful, Text: text}
 	case !insists && result.Compare(counted...).New.Rate() >= failingRate && result.OldFailing:
 		result.Finding = traffic.Finding{Outcome: traffic.Doubtful, Text: "requests fail as they did before the release: " + figures}
 	default:

@@ -17,6 +17,8 @@ const (
 	gapTolerance = 1.5
 	// abandonedShare is the further gap that is worth a warning, with no second witness.
 	abandonedShare = 0.02
+	// lostShare is the same for Service Connect. It is wider, since the mix of callers moves that gap too.
+	lostShare = 0.2
 	// latestAnswers is how long after a minute's end its answers have surely been published.
 	latestAnswers = traffic.Settling + time.Minute
 	// disagreement is how far apart the witnesses may be, beyond chance.
@@ -164,4 +166,20 @@ func (c counter) abandoned(minutes []traffic.Minute) float64 {
 	return traffic.Median(minutes, func(m traffic.Minute) float64 {
 		return Count{m.New.Requests, max(0, c.gap(m.New)-m.BalancerErrors)}.Rate()
 	})
+}
+
+// lost gives the share of its usual answers that a service behind Service Connect lacks. Only the change tells,
+// since the answers to callers outside Service Connect are never counted. It goes by the best minute, since answers
+// may be published late.
+func lost(before, own []traffic.Minute) float64 {
+	answered := func(l traffic.Load) float64 { return float64(l.Answers) / float64(max(l.Received, l.Answers, 1)) }
+	usual := traffic.Median(before, func(m traffic.Minute) float64 { return answered(m.Old) })
+	if usual == 0 {
+		return 0
+	}
+	var best float64
+	for _, m := range own {
+		best = max(best, answered(m.New))
+	}
+	return 1 - best/usual
 }

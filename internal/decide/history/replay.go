@@ -18,7 +18,7 @@ type StandingRelease struct {
 	// Idle means that none of its deployments ran a task.
 	Idle bool
 	// Unconfirmed means that the checks which nobody asked for never gave their verdict. The release is good all the
-	// same, except as the measure of its own rerun.
+	// same, except as the measure of a later release's traffic.
 	Unconfirmed bool
 	// proven means that it served for a day.
 	proven bool

@@ -1,8 +1,23 @@
 package history
 
 import (
+	"cmp"
+	"slices"
+	"time"
+
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/rollout"
 )
+
+// UnconfirmedSince gives the time since which only releases have served whose unasked checks never finished, or zero.
+func (h History) UnconfirmedSince() (since time.Time) {
+	for _, release := range slices.Backward(h.settled().Replay().Stack) {
+		if !release.Unconfirmed {
+			break
+		}
+		since = cmp.Or(release.First.Time, release.First.Registered)
+	}
+	return since
+}
 
 // UndonePeriods gives the times in which a release that no longer stands may have had traffic, oldest first.
 func (h History) UndonePeriods() (periods []rollout.Period) {

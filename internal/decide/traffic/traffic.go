@@ -33,10 +33,12 @@ type Load struct {
 	Requests, Answers, Errors int
 	// Latency is the mean time to an answer, or zero if that is unknown.
 	Latency time.Duration
+	// Received is what Service Connect's tasks took in from any caller, while Requests has only those that were answered.
+	Received int
 }
 
 func (l Load) Add(other Load) Load {
-	sum := Load{l.Requests + other.Requests, l.Answers + other.Answers, l.Errors + other.Errors, max(l.Latency, other.Latency)}
+	sum := Load{l.Requests + other.Requests, l.Answers + other.Answers, l.Errors + other.Errors, max(l.Latency, other.Latency), l.Received + other.Received}
 	if l.Latency > 0 && other.Latency > 0 && sum.Answers > 0 {
 		sum.Latency = (l.Latency*time.Duration(l.Answers) + other.Latency*time.Duration(other.Answers)) / time.Duration(sum.Answers)
 	}
@@ -68,6 +70,8 @@ type Timeline struct {
 	// Others holds the times in which the old release did not serve alone, oldest first: those of releases
 	// that were undone, and of an earlier try of this one. Their errors would excuse a bad release.
 	Others []rollout.Period
+	// Unconfirmed is since when the old release, or a run of them, has served without a verdict on its traffic, or zero.
+	Unconfirmed time.Time
 	// Minutes is oldest first. Before Began only Old counts.
 	Minutes []Minute
 }
@@ -75,7 +79,7 @@ type Timeline struct {
 // Since is how far back the minutes must reach, to hold a Baseline of the old release alone.
 func (r Timeline) Since() time.Time {
 	since := r.Began.Add(-Baseline)
-	for _, p := range slices.Backward(r.Others) {
+	for _, p := range slices.Backward(r.withoutUnconfirmed().Others) {
 		if p.Overlaps(since, r.Began) {
 			since = p.From.Add(-Baseline)
 		}

@@ -51,6 +51,8 @@ type Deployment struct {
 	// Tried is when an earlier try of the same release began, if that still serves and never passed.
 	// What has gone wrong since counts against this try.
 	Tried time.Time
+	// Unconfirmed is since when the releases before it have served without a verdict on their traffic, or zero.
+	Unconfirmed time.Time
 	// Undone holds the times in which releases served that no longer stand, and UndoneTries those of this same content.
 	Undone, UndoneTries []rollout.Period
 }

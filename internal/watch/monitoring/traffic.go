@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/evidence"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/metrics"
 	"github.com/ecsdeploy/ecsdeploy/internal/decide/errorrate"
@@ -89,7 +90,7 @@ func (f *feed) isSplit() bool { return f.deployment.BlueGreen && f.plan.Balanced
 func (f *feed) release(look evidence.Look) traffic.Timeline {
 	return traffic.Timeline{
 		Began: f.began(), Full: f.full.at, Share: shareOf(look) / 100, Rolling: !f.isSplit(), Stops: f.stops.periods,
-		Others: f.deployment.others(f.first.at, f.began()),
+		Others: f.deployment.others(f.first.at, f.began()), Unconfirmed: f.deployment.Unconfirmed,
 	}
 }
 
@@ -98,11 +99,11 @@ func (f *feed) question(look evidence.Look) metrics.Question {
 	return metrics.Question{Groups: f.plan.groups, Reach: now.Sub(f.release(look).Since()), Now: now}
 }
 
-// newGroups finds a blue/green release's target groups, by its tasks' addresses if ECS does not name them.
+// newGroups finds a blue/green release's target groups, by its tasks' addresses if ECS does not or may not name them.
 func (f *feed) newGroups(ctx context.Context, look evidence.Look) ([]string, error) {
 	clients := f.plan.cloudWatch.clients
 	groups, err := metrics.GroupsOf(ctx, clients, look.Service, look.Tasks.ID)
-	if !errors.Is(err, metrics.ErrUnresolved) {
+	if !errors.Is(err, metrics.ErrUnresolved) && !awsapi.IsRefusal(err) {
 		return groups, err
 	}
 	groups, readErr := evidence.NewTasks(clients, look.Service).GroupsHolding(ctx, look.Tasks, slices.Sorted(maps.Keys(f.plan.groups)))
@@ -181,6 +182,7 @@ func errorsRule(log Log, insists bool) func(traffic.Timeline) traffic.Finding {
 	var said bool
 	return func(release traffic.Timeline) traffic.Finding {
 		result := errorrate.Judge(release, insists)
+		result.Finding = release.Confirm(result.Finding, func(r traffic.Timeline) traffic.Finding { return errorrate.Judge(r, insists).Finding })
 		for _, minute := range result.Judged {
 			if minute.Start.After(logged) {
 				logged = minute.Start
@@ -195,11 +197,15 @@ func errorsRule(log Log, insists bool) func(traffic.Timeline) traffic.Finding {
 	}
 }
 
+func latencyRule(release traffic.Timeline) traffic.Finding {
+	return release.Confirm(latency.Judge(release), latency.Judge)
+}
+
 // trafficChecks gives the checks on errors and latency. One that cannot judge only says why.
 func (p Plan) trafficChecks(log Log, d Deployment) []watch.Source {
 	feed := &feed{plan: p, deployment: d, first: firstTraffic{clock: p.clock}}
 	return []watch.Source{
 		&trafficCheck{feed: feed, name: errorsName, terms: p.terms(verdict.ErrorsCheck), rule: errorsRule(log, p.request.ErrorRate)},
-		&trafficCheck{feed: feed, name: latencyName, terms: p.terms(verdict.LatencyCheck), rule: latency.Judge},
+		&trafficCheck{feed: feed, name: latencyName, terms: p.terms(verdict.LatencyCheck), rule: latencyRule},
 	}
 }
