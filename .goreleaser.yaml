@@ -16,7 +16,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs, examples/taskdef.json]
+    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, docs, examples/taskdef.json, examples/shop]
 
 checksum:
   name_template: checksums.txt

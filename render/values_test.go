@@ -14,7 +14,7 @@ func TestSecretOfTheProcessEnvironmentIsMasked(t *testing.T) {
 	result := mustRender(t, app+"    environment: {A: '${env:GITHUB_TOKEN}', B: 'x${env:PGPASSWORD:-}', C: '${KEYCLOAK_URL} ${DB_SECRET} ${SECRET_NAME} ${API_KEY}'}", options)
 	wantVariables(t, result, "app", map[string]string{"A": "ghp_1", "B": "xpg_1", "C": "url arn:aws:x db declared"})
 	wantEach(t, result.Warnings)
-	if !slices.Equal(result.Sensitive, []string{"ghp_1", "pg_1"}) {
+	if !slices.Equal(result.Sensitive, []string{"declared", "ghp_1", "pg_1"}) {
 		t.Errorf("Sensitive is %q", result.Sensitive)
 	}
 	mustRefuse(t, app+"    memory: ${env:GITHUB_TOKEN}", options, `not "***"`)

@@ -172,6 +172,7 @@ func drawWeek(seed uint64) week {
 
 func drawTeam(d dice) team {
 	t := team{names: []string{"api"}, hasRule: d.percent(50), hasUnlistedRule: d.percent(15), unsure: sim.UnsureFromBits(when(d.percent(50), d.Uint64(), 0))}
+	t.unsure.LingeringSetBlocks = false // AWS would fail every later deployment, which the model does not know
 	t.controller = oneOf(d, simtest.Rolling, simtest.Rolling, simtest.Rolling, simtest.CodeDeploy, simtest.ECSBlueGreen)
 	t.pauses = t.controller.Name != simtest.Rolling.Name && d.percent(25)
 	t.busy = d.percent(20)

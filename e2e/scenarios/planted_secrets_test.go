@@ -23,7 +23,7 @@ func TestASecretFromAnySourceReachesNoOutput(t *testing.T) {
 	withMessages(t, func(w *simtest.World, server *notifytest.Server) {
 		const inCrashLog = "connection refused"
 		leak := "rejected " + server.SlackURL() + " " + notifytest.Key + " postgres://shop:planted-in-url@db"
-		for _, source := range []string{"in-job", "by-env", "in-var", "in-vars", "in-set-env", "in-config", "in-output"} {
+		for _, source := range []string{"in-job", "by-env", "in-var", "in-vars", "in-set-env", "in-config", "in-output", "in-dotenv"} {
 			leak += " planted-" + source
 		}
 		w.AddWeb(sim.ServiceSpec{}, nil)
@@ -33,8 +33,9 @@ func TestASecretFromAnySourceReachesNoOutput(t *testing.T) {
 			return strings.Count(command.Script, "fail"), nil
 		}
 		w.File("outputs.json", `{"dsn": {"sensitive": true, "type": "string", "value": "planted-in-output"}}`)
+		w.File("job.env", "SMTP_PASSWORD=planted-in-dotenv\n")
 		w.AddToApp(`"environment": {"A": "${env:API_TOKEN}", "B": "${MY_SECRET}", "C": "${DB_PASSWORD}", "S": "${sensitive:dsn}", "D": "postgres://shop:planted-in-url@db"}`)
-		w.Config(notifyAll, "var_file: outputs.json", "vars: {DB_PASSWORD: planted-in-vars}", "set_env: {SIGNING_KEY: planted-in-config}", "before: [{shell: prints}]")
+		w.Config(notifyAll, "var_file: [outputs.json, job.env]", "vars: {DB_PASSWORD: planted-in-vars}", "set_env: {SIGNING_KEY: planted-in-config}", "before: [{shell: prints}]")
 		summary := onGitHub(w)
 
 		var printed strings.Builder

@@ -40,6 +40,13 @@ func TestARoleRefusesOnlyTheMoveOfAScheduleThatWorks(t *testing.T) {
 			w.Config("schedules: [{schedule: nightly}]")
 			w.Deploy("2").Released("2").Says("since it is disabled")
 		}},
+		{Name: "a disabled rule, under the printed policy", Then: func(w *simtest.World) {
+			mayRunFirst(w)
+			w.Cloud.AddRule(sim.ScheduledSpec{Name: "nightly", TaskDefinition: "web:1", Disabled: true})
+			w.Config("schedules: [{rule: nightly}]")
+			w.Must(w.Cloud.Enforce(w.Run("iam-policy --template web.json --image shop/web:2 --output text").Exits(0).Stdout))
+			w.Deploy("2").Released("2").Says("since it is disabled")
+		}},
 		{Name: "a rule that is denied already", Then: func(w *simtest.World) {
 			w.Release("2")
 			mayRunFirst(w)

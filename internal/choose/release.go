@@ -89,9 +89,9 @@ func (v *Survey) undo(ctx context.Context, rollback release.Rollback) error {
 		case step != release.Leave:
 			s.Err = s.goTo(ctx, s.pickFor(ctx, step), step != release.UndoAgain)
 		case s.facts.TookPart(rollback.Release):
-			s.LeftAlone = "another release has replaced the one to undo"
+			s.leaveAlone(ctx, "another release has replaced the one to undo")
 		default:
-			s.LeftAlone = "the release to undo did not change it"
+			s.leaveAlone(ctx, "the release to undo did not change it")
 		}
 	})
 	return nil

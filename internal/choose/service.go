@@ -102,6 +102,11 @@ func (s *WayBack) command(verb string, more ...string) string {
 
 func (s *WayBack) isUnread() bool { return s.Past == nil }
 
+// leaveAlone also settles what serves, since AWS calls a deployment in flight while its old tasks only drain.
+func (s *WayBack) leaveAlone(ctx context.Context, why string) {
+	s.LeftAlone, s.Serving = why, s.Reader.WithDrain(ctx, s.Past).ServingRevision()
+}
+
 func (s *WayBack) pickFor(ctx context.Context, step release.Step) history.Pick {
 	if step == release.UndoReturn {
 		back, replaced := s.Past.Replay().Return()

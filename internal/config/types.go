@@ -50,7 +50,7 @@ type Settings struct {
 // ServiceSettings is one service of a release. It inherits Release from the top, but not Steps.
 type ServiceSettings struct {
 	Name  string   `key:"name" aws:"" required:"" doc:"The service's name or ARN."`
-	Needs []string `key:"needs" doc:"Services that must be released before this one starts."`
+	Needs []string `key:"needs" doc:"Services that must be rolled out before this one starts."`
 	ReleaseSettings
 	Steps
 }
@@ -68,12 +68,12 @@ type ReleaseSettings struct {
 
 	Timeout        Duration  `key:"timeout" positive:"" doc:"How long the rollout may take. The default is 15m on top of any planned canary or bake time."`
 	Until          string    `key:"until" enum:"serving|stable|finished" doc:"When the release counts as done. The default is stable."`
-	Watch          *Duration `key:"watch" doc:"How long to keep judging after the rollout."`
+	Watch          *Duration `key:"watch" doc:"The least time to keep judging after the rollout. 0 waits for no check that was not asked for."`
 	MaxFailedTasks *int      `key:"max_failed_tasks" doc:"The number of failed tasks that fails the release. The default is 3; 0 leaves it to AWS and the timeout."`
 	SkipUnchanged  bool      `key:"skip_unchanged" doc:"Do nothing if the same definition already serves."`
 
 	Alarm    []string  `key:"alarm" doc:"CloudWatch alarms that fail the release if they begin to ring."`
-	Judge5xx bool      `key:"judge_5xx" doc:"Fail the release if it answers more requests with 5xx than the old one did."`
+	Judge5xx bool      `key:"judge_5xx" doc:"Insist on the verdict on errors: the full 8 minutes, which dependants wait for."`
 	Monitor  []Monitor `key:"monitor" doc:"Shell commands that are repeated from the first traffic to the verdict."`
 	WarnOnly []string  `key:"warn_only" enum:"errors|latency|alarms|monitors" doc:"Checks that are reported, but never fail the release."`
 

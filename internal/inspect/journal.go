@@ -70,7 +70,8 @@ func (h *History) explain(at int, entry store.Entry) {
 	if row.Outcome != deploy.Reverted || row.Ending == history.RolledBack || at == 0 {
 		return
 	}
-	if next := &h.Releases[at-1]; next.Kind == KindRelease && !next.Time.After(entry.Time) {
+	// Only a release that AWS gave up on can be reverted with no further deployment. Then the clocks must tell.
+	if next := &h.Releases[at-1]; next.Kind == KindRelease && (row.Ending != history.GaveUp || !next.Time.After(entry.Time)) {
 		next.Kind = kindRevert
 		next.credit(entry)
 	}

@@ -8,6 +8,7 @@ import (
 
 type rule struct {
 	bus, name, managedBy string
+	disabled             bool
 	targets              []*ScheduledTask
 }
 
@@ -20,7 +21,7 @@ func (s *Sim) AddRule(spec ScheduledSpec) *ScheduledTask {
 	}
 	r, err := s.eventBridge.rule(&eventsInput{EventBusName: bus, Rule: name})
 	if err != nil {
-		r = &rule{bus: bus, name: name, managedBy: spec.ManagedBy}
+		r = &rule{bus: bus, name: name, managedBy: spec.ManagedBy, disabled: spec.Disabled}
 		s.eventBridge.rules = append(s.eventBridge.rules, r)
 	}
 	target := spec.ecsTarget(s)
@@ -30,8 +31,10 @@ func (s *Sim) AddRule(spec ScheduledSpec) *ScheduledTask {
 
 type eventsInput struct {
 	EventBusName, Rule, TargetArn, NextToken string
-	Limit                                    int
-	Targets                                  []map[string]any
+	// Name is what DescribeRule calls the Rule.
+	Name    string
+	Limit   int
+	Targets []map[string]any
 }
 
 // bus takes a name or an ARN.
@@ -51,6 +54,7 @@ type eventBridgeAPI struct {
 
 func (api *eventBridgeAPI) operations() operations[eventsInput] {
 	return operations[eventsInput]{
+		"DescribeRule":          api.describeRule,
 		"ListEventBuses":        api.listEventBuses,
 		"ListRuleNamesByTarget": api.listRuleNamesByTarget,
 		"ListTargetsByRule":     api.listTargetsByRule,
@@ -59,7 +63,7 @@ func (api *eventBridgeAPI) operations() operations[eventsInput] {
 }
 
 func (api *eventBridgeAPI) needs(op string, in *eventsInput) []need {
-	if in.Rule == "" {
+	if in.Rule = cmp.Or(in.Rule, in.Name); in.Rule == "" {
 		return on("events:"+op, nil, "*")
 	}
 	needs := on("events:"+op, nil, api.sim.arn("events", "rule/"+strings.TrimPrefix(in.bus()+"/"+in.Rule, "default/")))
@@ -95,6 +99,14 @@ func eventsPage[T any](in *eventsInput, member string, items []T) (obj, error) {
 	}
 	items, next, err := page(items, in.NextToken, cmp.Or(in.Limit, 100))
 	return obj{member: items, "NextToken": next}, err
+}
+
+func (api *eventBridgeAPI) describeRule(in *eventsInput) (obj, error) {
+	r, err := api.rule(&eventsInput{EventBusName: in.EventBusName, Rule: in.Name})
+	if err != nil {
+		return nil, err
+	}
+	return obj{"Name": r.name, "EventBusName": r.bus, "State": map[bool]string{false: "ENABLED", true: "DISABLED"}[r.disabled]}, nil
 }
 
 func (api *eventBridgeAPI) listEventBuses(in *eventsInput) (obj, error) {

@@ -128,7 +128,10 @@ func (m *codeDeployController) stateOf(ctx context.Context, service *types.Servi
 		serve(findSet(service, madeBy(aws.ToString(info.DeploymentId))))
 		return state, nil
 	}
-	flight := &rollout.InFlight{ID: aws.ToString(info.DeploymentId), Failed: !isActive(info), Paused: info.Status == cdtypes.DeploymentStatusReady}
+	flight := &rollout.InFlight{
+		ID: aws.ToString(info.DeploymentId), Failed: !isActive(info),
+		Aborted: info.Status == cdtypes.DeploymentStatusStopped, Paused: info.Status == cdtypes.DeploymentStatusReady,
+	}
 	state.InFlight, flight.Restores, flight.Forward = flight, m.restoredBy(info), m.isOurRelease(info)
 	if isRollback(info) {
 		flight.Reverting, flight.Paused, flight.RollbackID = true, false, flight.ID

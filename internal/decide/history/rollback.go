@@ -89,6 +89,8 @@ func (h History) pickInFlight(s Standing, again bool) Pick {
 	if heading != nil {
 		if at = s.Find(heading); heading.Forward && at < serving {
 			at = -1 // a release, though of an earlier content
+		} else if f.Aborted && heading.Restores == "" && at >= 0 {
+			at = serving // another tool's way back, which someone chose not to take
 		}
 	}
 	switch {

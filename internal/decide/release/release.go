@@ -62,14 +62,14 @@ type ServiceHistory struct {
 	Passed Part
 	// Pending is a release that has registered a change for the service, and has not deployed it.
 	Pending Part
-	// HasPast means that the service has had more than one release.
+	// HasPast means that the service has had more than one release, or that its history gave no answer.
 	HasPast bool
 }
 
 // Of reads a history. partOf gives the part that a deployment is.
 func Of(h history.History, partOf func(*history.Entry) Part) ServiceHistory {
 	standing, pick := h.Replay(), h.Rollback(false, true)
-	s := ServiceHistory{Undone: pick.Undone, HasPast: pick.Undone || pick.Target != nil}
+	s := ServiceHistory{Undone: pick.Undone, HasPast: pick.Undone || pick.Target != nil || h.Unavailable}
 	for _, attempt := range standing.Attempts {
 		s.Parts = append(s.Parts, partOf(attempt))
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 )
 
 // parse reads services such as "*api 0 1 -2; web 0 1". A star names the service. Release N was made on day N,
@@ -143,6 +145,14 @@ func TestOutlived(t *testing.T) {
 	} {
 		if got := parse(services).Outlived("api"); got != want {
 			t.Errorf("%s: got %t", services, got)
+		}
+	}
+}
+
+func TestAServiceWhoseHistoryGaveNoAnswerMayHaveAPast(t *testing.T) {
+	for _, unavailable := range []bool{false, true} {
+		if got := Of(history.History{Unavailable: unavailable}, nil).HasPast; got != unavailable {
+			t.Errorf("unavailable %t: got %t", unavailable, got)
 		}
 	}
 }

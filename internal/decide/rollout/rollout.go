@@ -88,9 +88,9 @@ type InFlight struct {
 	// Reverting means that AWS is taking it back to From. RollbackID is CodeDeploy's deployment for that.
 	Reverting  bool
 	RollbackID string
-	// Failed means that AWS gave up on it, and left it in place.
-	Failed bool
-	Paused bool
+	// Failed means that AWS gave up on it, and left it in place. Aborted means that someone asked for that.
+	Failed, Aborted bool
+	Paused          bool
 	// Running counts its tasks.
 	Running int
 	// Restores is the revision that it reverts to, and Forward means that it is no revert. Both come

@@ -17,9 +17,11 @@ const shortestSuspect = 6
 // Sensitive lists the values to mask even where no placeholder uses them, since an earlier revision
 // may hold them.
 func (s Set) Sensitive() (values []string) {
-	for _, value := range s {
+	for name, value := range s {
 		if value.Sensitive {
 			values = append(append(values, value.Text), leaves(value.Tree)...)
+		} else {
+			values = append(values, Suspects([]string{name + "=" + value.Text})...)
 		}
 	}
 	return slices.DeleteFunc(values, func(text string) bool { return len(text) < shortestUnused })
