@@ -18,6 +18,11 @@ func TestAStepsOwnDefinitionIsCheckedBeforeAnyStep(t *testing.T) {
 			w.Cloud.PutParameter("/smoke/a", "1")
 			w.Deploy("2").Released("2")
 		}},
+		{Name: "an after step's missing secret", Then: func(w *simtest.World) {
+			w.File("page.yaml", fits+"containerDefinitions: [{name: app, command: [echo], secrets: {A: /page/a}}]")
+			w.Config("after: [{when: failure, task: {template: page.yaml}}]")
+			w.Deploy("2").Released("2")
+		}},
 		{Name: "a definition that Fargate cannot start", Then: func(w *simtest.World) {
 			w.File("smoke.yaml", "family: smoke\nnetworkMode: awsvpc\ncontainerDefinitions: [{name: app, image: shop/smoke:1, memory: 512}]")
 			refusedBeforeAnyStep(w, 2, `step "smoke": the task runs on Fargate`, config)

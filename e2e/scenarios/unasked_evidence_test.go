@@ -54,7 +54,7 @@ func TestAWaitForUnaskedChecksThatIsDisturbed(t *testing.T) {
 		}},
 		{Name: "by an outage of ECS keeps the release", Then: func(w *simtest.World) {
 			w.Cloud.Inject(sim.Fault{Op: "DescribeServices", Kind: sim.ServerError, From: 3 * time.Minute, Until: 9 * time.Minute})
-			w.Deploy("2").Released("2").Warns("the release stays").DidNotPass("errors")
+			w.Deploy("2").Released("2").Warns("the release stays")
 		}},
 		{Name: "by the timeout goes on for requests that hang", Then: func(w *simtest.World) {
 			w.Deploy("2-hang", "--timeout 4m").RevertedTo("1").Because("no answer")
@@ -82,16 +82,16 @@ func TestAReleaseWhoseUnaskedChecksNeverFinished(t *testing.T) {
 			time.Sleep(10 * time.Minute)
 			w.Deploy("2-errors", "--skip-unchanged").RevertedTo("1").Because("old 0.2% of")
 		}},
-		{Name: "also if it was a registered revision, and the timeout ended the wait", Then: func(w *simtest.World) {
+		{Name: "also if it was a registered revision, and a signal ended the wait", Then: func(w *simtest.World) {
 			const line = "deploy --revision web:2"
 			w.Deploy("2-laggy", "--watch 0").Released("2-laggy")
 			w.Run("rollback").Released("1")
 			w.Settle()
-			w.Run(line + " --timeout 2m").Released("2-laggy")
+			w.Start(line).After(2 * time.Minute).Interrupt().Wait().Released("2-laggy")
 			w.Run(line).RevertedTo("1").Because("too slow")
 		}},
 		{Name: "or had checks that were asked for too", Then: func(w *simtest.World) {
-			w.Deploy("2-laggy", "--watch 10s --timeout 2m").Released("2-laggy")
+			w.StartDeploy("2-laggy", "--watch 10s").After(2 * time.Minute).Interrupt().Wait().Released("2-laggy")
 			w.Deploy("2-laggy").RevertedTo("1").Because("too slow")
 		}},
 		{Name: "or is a worker", Given: simtest.NoLoadBalancer, Then: func(w *simtest.World) {

@@ -72,7 +72,10 @@ func (ro *Rollout) keep(ctx context.Context) plain.Result {
 	}
 	ro.log.warn(ro.verdict.Warnings...)
 	if ro.role != watching {
-		ro.tagPassed(context.WithoutCancel(ctx), result.Requested, ro.awaitsUnasked && ro.verdict.CutShort)
+		ro.tagPassed(context.WithoutCancel(ctx), result.Requested)
+		if ro.verdict.Cause.Kind != verdict.Signal {
+			ro.tagUnconfirmed(context.WithoutCancel(ctx), result.Requested, false)
+		}
 	} else if !ro.idle {
 		ro.warnIfUnjudged(ctx, result.Requested)
 	}
@@ -96,7 +99,8 @@ func (ro *Rollout) revert(ctx context.Context, checks []verdict.CheckResult) pla
 	result := ro.revertRelease(ctx, d, mode, cause, report.seen)
 	addLogs(&result)
 	// A revert after the rollout looks just like a person's rollback of a release that had passed.
-	if ro.FoundBad() && (result.Outcome != plain.Reverted || (ro.rolledOut && result.Serving != d.Requested)) {
+	sameContent := result.Serving == d.Requested || (result.Serving == d.past.ServingRevision() && d.want.Repeats(d.past.History))
+	if ro.FoundBad() && (result.Outcome != plain.Reverted || (ro.rolledOut && !sameContent)) {
 		ro.tagFailed(context.WithoutCancel(ctx), d.Release)
 	}
 	return result

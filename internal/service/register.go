@@ -70,20 +70,7 @@ func (g *Registration) stamped() (*taskdef.Input, []tags.Loss, error) {
 			marks.Services = append(marks.Services, plan.marks())
 		}
 	}
-	// A shared revision has one tag for all its services, so checks that were asked for come first. Those that were
-	// not never cost a release its room for tags.
-	if slices.ContainsFunc(g.Plans, (*Plan).awaitsUnasked) && !slices.ContainsFunc(g.Plans, func(p *Plan) bool { return p.want.Checks }) {
-		unconfirmed := marks
-		unconfirmed.Services = slices.Clone(marks.Services)
-		unconfirmed.Services[0].Unjudged = history.OnlyUnasked
-		if def, dropped, err := stamp(*first.Definition, unconfirmed); err == nil {
-			return def, dropped, nil
-		}
-	}
-	return stamp(*first.Definition, marks)
-}
-
-func stamp(def taskdef.Input, marks tags.Marks) (*taskdef.Input, []tags.Loss, error) {
+	def := *first.Definition
 	dropped, err := marks.Apply(&def)
 	if err != nil {
 		return nil, nil, invalid.Mark(err)

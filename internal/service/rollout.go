@@ -69,8 +69,6 @@ type Rollout struct {
 	endMonitors context.CancelFunc
 	// idle means that the deployment had ended before the run began, so that a pass changes nothing.
 	idle bool
-	// awaitsUnasked means that checks which nobody asked for are waited for, and can fail the release.
-	awaitsUnasked bool
 
 	stage               Stage
 	verdict             verdict.Verdict
@@ -90,8 +88,10 @@ func (r *run) follow(ctx context.Context, d *deployment, as role, goal verdict.G
 		ro.stage = UnderWay
 		return ro
 	}
-	var sources []watch.Source
-	sources, ro.awaitsUnasked = r.sources(ctx, d)
+	sources, awaitsUnasked := r.sources(ctx, d)
+	if awaitsUnasked && as != watching && r.service.DesiredCount > 0 {
+		r.tagUnconfirmed(context.WithoutCancel(ctx), d.Requested, true)
+	}
 	goal.WasDown = d.attachedAt.IsZero() && d.past.State.Service.RunningCount == 0
 	ro.watcher = r.watch.Watch(watch.Subject{
 		Observe: d.Observe, Attached: !d.attachedAt.IsZero(), Sources: sources, Seen: watch.View{Service: d.past.State.Service},
@@ -130,7 +130,7 @@ func (ro *Rollout) stageOf(ctx context.Context, v verdict.Verdict, err error) St
 		return Passed // what a signal does now is for the release as a whole to say
 	case err != nil && ro.verified && ro.seen().OnlyUnaskedRemain && CauseOf(ctx, err).Kind == verdict.Signal:
 		// A job's time limit must not revert a healthy release, for the sake of checks that nobody asked for.
-		ro.verdict = verdict.Verdict{Kind: verdict.Done, CutShort: true, Warnings: []string{
+		ro.verdict = verdict.Verdict{Kind: verdict.Done, CutShort: true, Cause: CauseOf(ctx, err), Warnings: []string{
 			"interrupted while only checks that nobody asked for remained; none had shown a failure, so the release is kept",
 		}}
 		return Passed
@@ -154,7 +154,7 @@ func (ro *Rollout) stageOf(ctx context.Context, v verdict.Verdict, err error) St
 // noteRolledOut ends the doubt about a release that has passed all that was asked for, in case the job is killed.
 func (ro *Rollout) noteRolledOut(ctx context.Context) {
 	if ro.rolledOut = true; ro.role != watching && !ro.request.Provisional {
-		ro.tagPassed(ctx, ro.deployment.Requested, ro.awaitsUnasked)
+		ro.tagPassed(ctx, ro.deployment.Requested)
 	}
 }
 

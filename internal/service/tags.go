@@ -42,8 +42,6 @@ func (p *Plan) startTags(previous, asOwn, asSuccessor string) (own, replaced []t
 	case previous == p.Requested && known.Tracked && !known.Starting():
 	case p.want.Checks:
 		own = append(own, tags.New(tags.Unjudged(service), asOwn))
-	case previous != p.Requested && known.Unjudged == "" && p.awaitsUnasked():
-		own = append(own, tags.New(tags.Unjudged(service), history.OnlyUnasked))
 	}
 	switch {
 	case previous == p.Requested || !p.startOptions(nil).NeedsSuccessorTag():
@@ -110,22 +108,27 @@ func (r *run) tagFailed(ctx context.Context, facts plain.Release) {
 	}
 }
 
-// tagPassed ends the doubt about a release, and takes back the failure of one that has been cured. unconfirmed
-// means that the checks which nobody asked for have no verdict, so that a rerun must not be measured by this try.
-func (r *run) tagPassed(ctx context.Context, arn string, unconfirmed bool) {
+// tagUnconfirmed says whether the checks that nobody asked for owe their verdict, so that a job which is stopped
+// meanwhile does not leave its release as the measure of the next.
+func (r *run) tagUnconfirmed(ctx context.Context, arn string, owed bool) {
+	switch known := r.tagsOf(arn).Unconfirmed; {
+	case r.request.Restart || owed == known:
+	case owed:
+		r.tag(ctx, arn, "if this job is killed, a rerun is compared with this try", tags.New(tags.Unconfirmed, "yes"))
+	default:
+		r.tag(ctx, arn, "for a day, a rerun of this release is compared with the release before it", tags.New(tags.Unconfirmed, ""))
+	}
+}
+
+// tagPassed ends the doubt about a release, and takes back the failure of one that has been cured.
+func (r *run) tagPassed(ctx context.Context, arn string) {
 	own := r.tagsOf(arn)
-	if (own.Unjudged != "" || own.Unconfirmed) && !r.request.Restart {
-		key, value, loss := tags.Unjudged(r.serviceARN()), "", "for a day, this release counts as never judged, and a rollback skips it"
+	if own.Unjudged != "" && !r.request.Restart {
+		key := tags.Unjudged(r.serviceARN())
 		if !tags.Has(r.Revisions.Definition(arn), key) {
 			key = tags.SharedUnjudged
 		}
-		if unconfirmed {
-			value = history.OnlyUnasked
-		}
-		if own.Unconfirmed {
-			loss = "for a day, a rerun of this release is compared with the release before it"
-		}
-		r.tag(ctx, arn, loss, tags.New(key, value))
+		r.tag(ctx, arn, "for a day, this release counts as never judged, and a rollback skips it", tags.New(key, ""))
 	}
 	if own.Failed != "" && !r.request.Restart {
 		r.tag(ctx, arn, "a later rollback will skip this release", tags.New(tags.Failed(r.serviceARN()), ""))

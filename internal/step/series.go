@@ -227,6 +227,9 @@ func (s *Series) tasksOf(ctx context.Context, service ServiceSteps, plan *deploy
 		if doubt := one.Task.Doubt(def); doubt != "" {
 			plan.Warnings = append(plan.Warnings, name+": "+doubt)
 		}
+		if slices.ContainsFunc(slices.Concat(s.After, service.After), func(last Step) bool { return last.Task == one.Task }) {
+			continue // an after step cannot change the outcome, so it cannot refuse the release
+		}
 		if starts(plan) && one.Task.Template != nil || !starts(plan) && anyStarts && i < len(top) {
 			tasks = append(tasks, deploy.StepTask{Plan: plan, Step: name, Definition: def})
 		}

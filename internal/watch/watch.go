@@ -245,11 +245,12 @@ func (w *Watcher) look(ctx context.Context, within time.Duration, errs int) erro
 	return snapshot.StagesError
 }
 
-// weigh reads the sources that are due, or that the verdict needs, if the service could be read.
+// weigh reads the sources that are due, or that the verdict needs. While the service cannot be read, only a
+// release that has arrived is still judged, and no count tells when to look for stopped tasks.
 func (w *Watcher) weigh(ctx context.Context, observed bool) verdict.Verdict {
 	v := verdict.Judge(w.Goal, w.evidence, time.Now())
 	for _, source := range w.sources {
-		if v.Ends() || !observed || !w.evidence.Latest.Phase.InCharge() {
+		if v.Ends() || (!observed && !w.evidence.Arrived()) || !w.evidence.Latest.Phase.InCharge() {
 			break
 		}
 		if w.evidence.Readings.Final(source.Name()) {
@@ -260,7 +261,7 @@ func (w *Watcher) weigh(ctx context.Context, observed bool) verdict.Verdict {
 			Now: w.evidence.AWSTime(time.Now()), Uptime: w.evidence.Uptime(time.Now()), Last: slices.Contains(v.Needs, source.Name()),
 		}
 		w.pace.needsHealth = slices.Contains(v.Needs, verdict.Health)
-		if source.Due(look) || (look.Last && slices.Contains(w.Goal.Sources, source.Name())) {
+		if source.Due(look) || (!observed && source.Name() == verdict.Tasks) || (look.Last && slices.Contains(w.Goal.Sources, source.Name())) {
 			w.read(ctx, source, look)
 			w.warnIfFinal(source.Name())
 			v = verdict.Judge(w.Goal, w.evidence, time.Now())

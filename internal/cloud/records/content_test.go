@@ -10,14 +10,11 @@ import (
 // Revisions in users' accounts hold these values, so never change one.
 func TestTheStoredValuesOfUnjudged(t *testing.T) {
 	const service = "arn:aws:ecs:us-east-1:123456789012:service/shop/web"
-	for stored, want := range map[string]struct {
-		unjudged    string
-		unconfirmed bool
-	}{"": {}, "yes": {"yes", false}, "promote": {"promote", false}, "ecs-svc/1": {"ecs-svc/1", false}, "unasked": {"", true}} {
-		for _, key := range []string{tags.Unjudged(service), tags.SharedUnjudged} {
+	for _, stored := range []string{"", "yes", "promote", "ecs-svc/1"} {
+		for _, key := range []string{tags.Unjudged(service), "ecsdeploy:unjudged"} {
 			def := &taskdef.Input{Family: new("web")}
-			tags.Stamp(def, tags.New(key, stored))
-			if got := TagsOf(def, service); got.Unjudged != want.unjudged || got.Unconfirmed != want.unconfirmed {
+			tags.Stamp(def, tags.New(key, stored), tags.New("ecsdeploy:unconfirmed", stored))
+			if got := TagsOf(def, service); got.Unjudged != stored || got.Unconfirmed != (stored != "") {
 				t.Errorf("%s=%s reads as %+v", key, stored, got)
 			}
 		}

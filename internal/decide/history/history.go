@@ -72,7 +72,7 @@ type Tags struct {
 	Previous string
 	// Unjudged is EveryDeployment, ByPromote, or the id of the first deployment whose checks have not passed.
 	Unjudged string
-	// Unconfirmed means that only checks which nobody asked for have yet to give their verdict.
+	// Unconfirmed means that a job awaits the checks which nobody asked for, or was stopped while it did.
 	Unconfirmed bool
 	// Failed is the id of a deployment that failed after AWS had called it a success.
 	Failed string
@@ -92,9 +92,6 @@ const (
 	EveryDeployment = "yes"
 	ByPromote       = "promote"
 )
-
-// OnlyUnasked is stored in place of a Tags.Unjudged, and is read as Tags.Unconfirmed.
-const OnlyUnasked = "unasked"
 
 // Entry is one deployment, with its revision's content.
 type Entry struct {

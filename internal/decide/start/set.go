@@ -32,7 +32,7 @@ func Doubts(set string, members []Member) []history.Doubt {
 	for i, m := range members {
 		switch {
 		case !m.Repeats:
-		case slices.ContainsFunc(members, func(other Member) bool { return other.lagsBehind(m.Serving, set) }):
+		case slices.ContainsFunc(members, func(other Member) bool { return other.lagsBehind(m.Serving, set) || other.leftUnconfirmed(m) }):
 			doubts[i] = history.DoubtSet
 		case allRepeat:
 			doubts[i] = history.DoubtUntagged
@@ -52,6 +52,11 @@ func (m Member) lagsBehind(released *history.Entry, set string) bool {
 		return false // it has had its part, and someone has undone that since
 	}
 	return released.Tags.Set == set || released.Revision == m.Revision
+}
+
+// leftUnconfirmed reports whether a job was stopped before the member's verdict on the release that another serves.
+func (m Member) leftUnconfirmed(other Member) bool {
+	return m.Repeats && m.Serving != other.Serving && m.Serving.Tags.Unconfirmed && isOneRun(m.Serving, other.Serving)
 }
 
 func hasPassed(e *history.Entry) bool {

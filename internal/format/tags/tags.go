@@ -27,6 +27,8 @@ const (
 	// SharedUnjudged stands in for Unjudged on a revision that several services share, since a tag for
 	// each may not fit.
 	SharedUnjudged = prefix + "unjudged"
+	// Unconfirmed is set while a job awaits the checks that nobody asked for, and stays if the job is stopped.
+	Unconfirmed = prefix + "unconfirmed"
 
 	prefix      = "ecsdeploy:"
 	sealVersion = "1:"

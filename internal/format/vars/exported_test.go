@@ -5,7 +5,7 @@ import "testing"
 func TestAnExportWithNoOutputsIsBlank(t *testing.T) {
 	for text, blank := range map[string]bool{
 		`{"Stacks":[]}`: true, `{"shop":{}}`: true, `{"Stacks":[{"StackName":"shop"}]}`: true,
-		`{"shop":{},"db":{"A":"1"}}`: false, `{"A":""}`: false, `{"A":["x"]}`: false, "# none yet\nshop: {}": false,
+		`{"shop":{},"db":{"A":"1"}}`: false, `{"A":""}`: false, `{"A":["x"]}`: false, "hosts: []": false, "# none yet\nshop: {}": false,
 	} {
 		if set, problems := Parse("f", []byte(text)); problems != nil || (set.BlankFile() != "") != blank {
 			t.Errorf("%s gave %+v, %v", text, set, problems)

@@ -42,8 +42,9 @@ func markBlank(set Set, name, text string) Set {
 
 // holdsNothing also knows a tool's wrapper with no outputs in it, such as {"Stacks": []} or {"shop": {}}.
 func holdsNothing(set Set) bool {
-	for _, value := range set {
-		if tree := value.Tree; tree == nil || tree.Kind == document.Null || len(tree.Items)+len(tree.Fields) > 0 {
+	for name, value := range set {
+		tree := value.Tree
+		if wraps := tree != nil && (tree.Kind == document.Map || name == "Stacks"); !wraps || len(tree.Items)+len(tree.Fields) > 0 {
 			return false
 		}
 	}

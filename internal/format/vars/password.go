@@ -19,12 +19,12 @@ type passwordForm struct {
 // passwordForms also mask logs, so each needs more than the word "password" to match.
 var passwordForms = sync.OnceValue(func() []passwordForm {
 	re := regexp.MustCompile
-	const value = `=('[^']+'|[^\s&;"]+)`
+	const value = `=('[^']+'|"[^\s",}][^"]*"|[^\s&;"]+)`
 	standIn := re(`^(\?|\$\d|\$\{\w+\}|\$[A-Z_]+|<\w+>|\[\w+\]|\*+|%[sv]|(?i:true|false|yes|no|on|off|null|nil|none))[,.)]?([\s&;"]|$)`)
 	return []passwordForm{
 		{"://", re(`://[^\s:/@"]*:([^\s/"]+|\d*[^\s\d/?#@,"][^\s@"]*)@`), nil}, // a port and a path are none
 		// A token may be a URL's user. A name has only words, and Sentry's key is meant to be public.
-		{"://", re(`https?://([\w-]{20,})(?::|:x-oauth-basic)?@`), re(`^([a-z_-]+[:@]|[0-9a-f]{32}@[^\s/]+/\d+\b)`)},
+		{"://", re(`https?://([\w-]{20,})(?::|:x-oauth-basic)?@`), re(`^(([a-z_-]|[A-Z][a-z]{2})+[:@]|[0-9a-f]{32}@\S+/\d+\b)`)},
 		{"@", re(`\w:([^\s"/][^\s"]*)@(?:tcp[46]?|unix)\(`), nil}, // the DSN of Go's MySQL driver
 		// A connection string has another setting before or after the password.
 		{"=", re(`(?i)(?:[?&;]\s*(?:password|pwd)|=\S*[ \t]+password)` + value), standIn},

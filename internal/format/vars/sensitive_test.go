@@ -14,6 +14,7 @@ func TestIsSecret(t *testing.T) {
 			"A=postgres://u:pa/ss@h", "B=jdbc:mysql://h/db?user=u&password=x", "C=Server=h;Password=x", "DBPASS=x", "PASS=x", "GITHUB_PAT=x", "API_TOKEN_PROD=x",
 			"HOOK=https://hooks.slack.com/services/T0/B0/x", "VAULT_SECRET_ID=6a174c20-f6de-a53c-74d2-6018fcceff64",
 			"D=host=db password=x", "E=Password=x;Server=db", "F=app:x@tcp(db)/shop", "G=https://ghp_0123456789abcdefghij@github.com/shop", "H=password=x host=db",
+			`I=Server=db;Password="a b";`,
 			"I=Pwd=x;Server=db", "PAGERDUTY_ROUTING_KEY=R0123456789ABCDEF0123456789ABCDE",
 		},
 		false: {
@@ -23,6 +24,7 @@ func TestIsSecret(t *testing.T) {
 			"DB_SECRET_ID=prod/db", "TOKEN_ISSUER=shop", "TOKEN_AUDIENCE=web", "TOKEN_LIFETIME=15m", "SECRETS_BACKEND=ssm", "JWT_KEY_ALGORITHM=RS256", "URL_PATTERN=x",
 			"ROUTING_KEY=orders.created", "PASSWORD_RESET_ENABLED=on", "USE_TOKEN=No", "A=app@tcp(db:3306)/shop", "B=https://the-long-name-of-a-company@dev.azure.com/x",
 			"SENTRY_DSN=https://0123456789abcdef0123456789abcdef@o1.ingest.sentry.io/42",
+			"DSN=https://0123456789abcdef0123456789abcdef@example.com/sentry/42", "REPO=https://ShopEngineeringPlatform@dev.azure.com/shop",
 		},
 	} {
 		for _, entry := range entries {
