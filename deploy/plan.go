@@ -26,11 +26,14 @@ type Plan struct {
 	service *service.Plan
 }
 
-// What a plan is made for, and what it finds. Package plain documents each.
 type (
-	Purpose         = plain.Purpose
-	Finding         = plain.Finding
-	Protection      = plain.Protection
+	// Purpose says what a plan is made for.
+	Purpose = plain.Purpose
+	// Finding is the answer of one check before a release.
+	Finding = plain.Finding
+	// Protection is what one check will do for a release.
+	Protection = plain.Protection
+	// ScheduleOutline is what planning has found out about one scheduled task.
 	ScheduleOutline = plain.ScheduleOutline
 )
 

@@ -65,6 +65,7 @@ type Outline struct {
 type Status string
 
 const (
+	// StatusOK means that the check found nothing wrong.
 	StatusOK Status = "ok"
 	// StatusFailed means that a deploy would be refused.
 	StatusFailed Status = "failed"

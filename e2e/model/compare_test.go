@@ -98,8 +98,8 @@ func shrink(t *testing.T, w week, r record) record {
 	for i := len(r.played) - 2; i >= 0; i = min(i, len(r.played)-1) - 1 {
 		try(slices.Delete(slices.Clone(r.played), i, i+1))
 	}
-	for i := 0; i < len(r.played); i++ {
-		if events := slices.Clone(r.played); events[i].stall.For > 0 {
+	for i := range len(r.played) { // a try may shorten r.played
+		if events := slices.Clone(r.played); i < len(events) && events[i].stall.For > 0 {
 			events[i].stall = simtest.Stall{}
 			try(events)
 		}

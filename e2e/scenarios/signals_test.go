@@ -59,7 +59,9 @@ func TestTheCheckOnLogs(t *testing.T) {
 			logs(w, w.Run("deploy --base current --image shop/web:2-noisy").Released("2-noisy"), "warned")
 		}},
 		{Name: "another driver is not judged", Then: func(w *simtest.World) {
-			w.File("web.json", simtest.Template[:strings.Index(simtest.Template, `"logConfiguration"`)]+`"cpu": 0}]}`)
+			unlogged, _, found := strings.Cut(simtest.Template, `"logConfiguration"`)
+			w.Expect(found, "the template has no logConfiguration")
+			w.File("web.json", unlogged+`"cpu": 0}]}`)
 			e := logs(w, w.Deploy("2-noisy").Released("2-noisy"), "not-judged").WarnsOfNothing()
 			w.Expect(len(e.CallsTo("FilterLogEvents")) == 0, "it searched")
 		}},

@@ -73,8 +73,9 @@ func runCheck(ctx context.Context, in *invocation) error {
 }
 
 func (c checkResult) print(p *preview) error {
-	if !wantsMarkdown(p.in) {
-		return p.in.print(c, func(w io.Writer) {
+	in := p.in
+	if !wantsMarkdown(in) {
+		return in.print(c, func(w io.Writer) {
 			for _, check := range c.Services {
 				writeFindings(w, check.Name(), check.Findings)
 				writeProtections(w, check.Protections)
@@ -83,7 +84,7 @@ func (c checkResult) print(p *preview) error {
 			writeFindings(w, "release", c.Findings)
 		})
 	}
-	p.in.log.KeepNames(c)
+	in.log.KeepNames(c)
 	var parts []report.Part
 	for _, check := range c.Services {
 		parts = append(parts, report.Part{Name: check.Name(), Findings: check.Findings, Protections: check.Protections, Warnings: check.Warnings})

@@ -110,16 +110,17 @@ func (p *pruner) list() error {
 }
 
 func (p *pruner) print(gone []string, failure error) error {
+	in := p.in
 	result := struct {
 		Deregistered []string      `json:"deregistered"`
 		DryRun       bool          `json:"dryRun"`
 		Error        string        `json:"error,omitempty"`
 		Services     []*prune.Plan `json:"services"`
-	}{Deregistered: gone, DryRun: p.in.config.DryRun, Services: p.plans}
+	}{Deregistered: gone, DryRun: in.config.DryRun, Services: p.plans}
 	if failure != nil {
 		result.Error = awsapi.Explain(failure)
 	}
-	return p.in.print(result, func(w io.Writer) {
+	return in.print(result, func(w io.Writer) {
 		if len(gone) > 0 {
 			fmt.Fprintf(w, "Deregistered %s.\n", counted(len(gone), "revision"))
 		}

@@ -103,5 +103,6 @@ func (r *releaser) printRollback(plan *deploy.RollbackPlan) error {
 	if r.on(holdFlag) {
 		first = []string{"first, hold releases of " + strings.Join(namesOf(plan), ", ")}
 	}
-	return dryRun{Outcome: outcomeDryRun, Services: services, Actions: append(first, plan.Schedules...)}.print(newPreview(r.invocation, &deploy.SetPlan{}))
+	result := dryRun{Outcome: outcomeDryRun, Services: services, Actions: append(first, plan.Schedules...)}
+	return result.print(newPreview(r.invocation, &deploy.SetPlan{}))
 }

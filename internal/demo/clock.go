@@ -18,7 +18,7 @@ const (
 )
 
 // speeds is how many times faster than ours AWS's clock runs: while tasks start or stop, and during a wait.
-type speeds struct{ moving, waiting time.Duration }
+type speeds struct{ moving, waiting int }
 
 // fastClock runs the simulator's clock fast, with all its timings as AWS has them. So things happen in the same
 // order as in real time, and CloudWatch still counts whole minutes. While nothing goes on, it keeps our time.
@@ -55,8 +55,10 @@ func (c *fastClock) catchUp() {
 		case !inFlight && gap > pollGap:
 			return
 		}
-		c.still += speed * min(left, slice)
-		c.cloud.Skip((speed - 1) * min(left, slice))
+		ours := min(left, slice)
+		theirs := time.Duration(speed) * ours
+		c.still += theirs
+		c.cloud.Skip(theirs - ours)
 	}
 }
 

@@ -137,13 +137,11 @@ func UnholdCommands(s session.Session, changes []Change) (commands []string) {
 func StillHeld(ctx context.Context, s session.Session, lifted []Change, known []store.ServiceName) (held []Change) {
 	ctx, cancel := context.WithTimeout(awsapi.Optional(ctx), timeout)
 	defer cancel()
-	siblings := slices.Clone(known)
-	if i := slices.IndexFunc(lifted, func(c Change) bool { return c.revision != "" }); i >= 0 {
-		siblings = append(siblings, releasedWith(ctx, s, lifted[i].revision)...)
-	} else {
+	first := slices.IndexFunc(lifted, func(c Change) bool { return c.revision != "" })
+	if first < 0 {
 		return nil
 	}
-	for _, sibling := range siblings {
+	for _, sibling := range slices.Concat(known, releasedWith(ctx, s, lifted[first].revision)) {
 		same := func(c Change) bool { return c.Service.String() == sibling.String() }
 		if !slices.ContainsFunc(lifted, same) && !slices.ContainsFunc(held, same) {
 			held = append(held, Change{Service: sibling, ARN: awsapi.ServiceARN(lifted[0].ARN, sibling.Cluster, sibling.Name)})

@@ -37,8 +37,7 @@ func Plan(ctx context.Context, request Request) (*Set, error) {
 
 func (s *Set) planDeploy(ctx context.Context) error {
 	entries := s.request.Entries
-	switch {
-	case s.request.NoWait && len(entries) > 0:
+	if s.request.NoWait && len(entries) > 0 {
 		return invalid.Errorf("--no-wait returns before the release has passed, so it cannot move the config's schedules: drop --no-wait")
 	}
 	planned, errs := each(entries, func(entry schedule.Entry) ([]*move, error) { return s.planChecked(ctx, entry) })

@@ -46,34 +46,28 @@ type endpoint struct {
 // endpointsOf keys the endpoints by the prefix of X-Amz-Target, by the query protocol's Version, or by a REST path.
 func endpointsOf(s *Sim) map[string]*endpoint {
 	return map[string]*endpoint{
-		"AmazonEC2ContainerServiceV20141113":   newEndpoint(s.iam, "ecs", false, s.ecs),
-		"CodeDeploy_20141006":                  newEndpoint(s.iam, "codedeploy", false, s.codeDeploy),
-		"secretsmanager":                       newEndpoint(s.iam, "secretsmanager", false, s.secretsManager),
-		"AmazonSSM":                            newEndpoint(s.iam, "ssm", false, s.ssm),
-		"AmazonEC2ContainerRegistry_V20150921": newEndpoint(s.iam, "ecr", false, s.ecr),
-		"Logs_20140328":                        newEndpoint(s.iam, "logs", false, s.logs),
-		"AWSEvents":                            newEndpoint(s.iam, "events", false, s.eventBridge),
-		"/schedules":                           newEndpoint(s.iam, "scheduler", false, s.scheduler),
-		"GraniteServiceVersion20100801":        newEndpoint(s.iam, "cloudwatch", false, s.cloudWatch),
-		"s3":                                   newEndpoint(s.iam, "s3", false, s.s3),
-		"2010-05-08":                           newEndpoint(s.iam, "iam", true, s.iam),
-		"2010-05-15":                           newEndpoint(s.iam, "cloudformation", true, s.cloudFormation),
-		"2011-06-15":                           newEndpoint(s.iam, "sts", true, s.sts),
-		"2015-12-01":                           newEndpoint(s.iam, "elasticloadbalancing", true, s.elb),
+		"AmazonEC2ContainerServiceV20141113":   newEndpoint(s.iam, "ecs", false, s.ecs.operations(), s.ecs.needs),
+		"CodeDeploy_20141006":                  newEndpoint(s.iam, "codedeploy", false, s.codeDeploy.operations(), s.codeDeploy.needs),
+		"secretsmanager":                       newEndpoint(s.iam, "secretsmanager", false, s.secretsManager.operations(), s.secretsManager.needs),
+		"AmazonSSM":                            newEndpoint(s.iam, "ssm", false, s.ssm.operations(), s.ssm.needs),
+		"AmazonEC2ContainerRegistry_V20150921": newEndpoint(s.iam, "ecr", false, s.ecr.operations(), s.ecr.needs),
+		"Logs_20140328":                        newEndpoint(s.iam, "logs", false, s.logs.operations(), s.logs.needs),
+		"AWSEvents":                            newEndpoint(s.iam, "events", false, s.eventBridge.operations(), s.eventBridge.needs),
+		"/schedules":                           newEndpoint(s.iam, "scheduler", false, s.scheduler.operations(), s.scheduler.needs),
+		"GraniteServiceVersion20100801":        newEndpoint(s.iam, "cloudwatch", false, s.cloudWatch.operations(), s.cloudWatch.needs),
+		"s3":                                   newEndpoint(s.iam, "s3", false, s.s3.operations(), s.s3.needs),
+		"2010-05-08":                           newEndpoint(s.iam, "iam", true, s.iam.operations(), s.iam.needs),
+		"2010-05-15":                           newEndpoint(s.iam, "cloudformation", true, s.cloudFormation.operations(), s.cloudFormation.needs),
+		"2011-06-15":                           newEndpoint(s.iam, "sts", true, s.sts.operations(), s.sts.needs),
+		"2015-12-01":                           newEndpoint(s.iam, "elasticloadbalancing", true, s.elb.operations(), s.elb.needs),
 	}
 }
 
 // operations are a service's calls. They share one input type, with the members of them all.
 type operations[In any] map[string]func(*In) (obj, error)
 
-// handler is one AWS service: its calls, and the permissions that each requires.
-type handler[In any] interface {
-	operations() operations[In]
-	needs(op string, in *In) []need
-}
-
-func newEndpoint[In any](iam *iamAPI, name string, query bool, api handler[In]) *endpoint {
-	ops := api.operations()
+// newEndpoint serves one AWS service. needs gives the permissions that a call requires.
+func newEndpoint[In any](iam *iamAPI, name string, query bool, ops operations[In], needs func(op string, in *In) []need) *endpoint {
 	return &endpoint{name: name, query: query, invoke: func(op, input string) (obj, error) {
 		run, known := ops[op]
 		if !known {
@@ -84,7 +78,7 @@ func newEndpoint[In any](iam *iamAPI, name string, query bool, api handler[In]) 
 			return nil, refuse("SerializationException", "%v", err)
 		}
 		if iam.policy != nil || len(iam.denied) > 0 {
-			if err := iam.authorize(api.needs(op, in)); err != nil {
+			if err := iam.authorize(needs(op, in)); err != nil {
 				return nil, err
 			}
 		}

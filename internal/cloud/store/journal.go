@@ -54,12 +54,12 @@ func (e Entry) bounded() Entry {
 func (s *Store) Journal(ctx context.Context, service ServiceName, limit int) ([]Entry, error) {
 	shared := make(chan []Entry, 1)
 	go func() { shared <- s.fleetEntries(ctx, service, limit) }()
-	var own []Entry
+	var entries []Entry
 	newest, err := s.get(ctx, service.JournalName())
 	if newest != nil {
-		own, err = s.versions(ctx, newest, limit)
+		entries, err = s.versions(ctx, newest, limit)
 	}
-	entries := append(own, <-shared...)
+	entries = append(entries, <-shared...)
 	slices.SortStableFunc(entries, func(a, b Entry) int { return b.Time.Compare(a.Time) })
 	return entries, err
 }

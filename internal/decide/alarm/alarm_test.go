@@ -31,8 +31,8 @@ func TestOnlyAnAlarmThatBeganAfterTheFirstTrafficFails(t *testing.T) {
 func TestAnAlarmThatThisContentSetOffIsNoExcuse(t *testing.T) {
 	noon := time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
 	try := []rollout.Period{{From: noon, To: noon.Add(10 * time.Minute)}}
-	for minute, want := range map[time.Duration]int{-1: 0, 1: 1, 12: 1, 14: 0} {
-		if failing, _ := Judge([]State{{Ringing: true, Since: noon.Add(minute * time.Minute)}}, time.Time{}, try); len(failing) != want {
+	for minute, want := range map[int]int{-1: 0, 1: 1, 12: 1, 14: 0} {
+		if failing, _ := Judge([]State{{Ringing: true, Since: noon.Add(time.Duration(minute) * time.Minute)}}, time.Time{}, try); len(failing) != want {
 			t.Errorf("ringing since minute %d: %d fail", minute, len(failing))
 		}
 	}

@@ -83,16 +83,16 @@ func (e *Evidence) tasksCheck(v Verdict) CheckResult {
 }
 
 func (s source) result(name CheckName) CheckResult {
-	switch {
-	case s.Status == Failing:
+	switch s.Status {
+	case Failing:
 		return CheckResult{name, CheckFailed, s.cause().Text}
-	case s.Status == Warning:
+	case Warning:
 		return CheckResult{name, CheckWarned, s.cause().Text}
-	case s.Status == Unavailable:
+	case Unavailable:
 		return CheckResult{name, CheckNotJudged, s.cause().Text}
-	case s.Status == Unread:
+	case Unread:
 		return CheckResult{name, CheckNotJudged, "the new tasks have had no traffic"}
-	case s.Status == Pending || s.Status == Abstaining:
+	case Pending, Abstaining:
 		return CheckResult{name, CheckNotJudged, s.Detail}
 	}
 	return CheckResult{name, CheckPassed, s.Detail}

@@ -73,9 +73,9 @@ func TestAWatchGoesByAWSsClock(t *testing.T) {
 }
 
 func TestIsCrashLoop(t *testing.T) {
-	failed := func(minutesAgo ...time.Duration) (failures []Failure) {
+	failed := func(minutesAgo ...int) (failures []Failure) {
 		for _, ago := range minutesAgo {
-			failures = append(failures, Failure{Lived: 80 * time.Second, Ago: ago * time.Minute})
+			failures = append(failures, Failure{Lived: 80 * time.Second, Ago: time.Duration(ago) * time.Minute})
 		}
 		return failures
 	}
