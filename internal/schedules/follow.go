@@ -19,7 +19,7 @@ import (
 // moved either. It needs no config, and only reads.
 type follower struct{ Request }
 
-// due gives the ending with the revision on which the service's tasks are to end as Serving. It gives false
+// due gives the ending, with Serving set to the revision on which the service's tasks are to end. It gives false
 // where the command leaves them where they are, or has moved them forward.
 func (f follower) due(i int, ending Ending) (Ending, bool) {
 	switch mode := f.Mode; {
@@ -49,7 +49,7 @@ func (f follower) planFollow(ctx context.Context, i int, ending Ending) ([]*move
 		return nil, nil, err
 	}
 	scope := f.scopeOf(i, p.ServiceReleases)
-	planned, errs := each(slices.SortedFunc(maps.Keys(scope), schedule.Ref.Compare), func(ref schedule.Ref) ([]*move, error) {
+	planned, errs := awsapi.Each(slices.SortedFunc(maps.Keys(scope), schedule.Ref.Compare), func(ref schedule.Ref) ([]*move, error) {
 		return f.follow(ctx, ref, scope[ref], p)
 	})
 	return slices.Concat(planned...), p, errors.Join(errs...)

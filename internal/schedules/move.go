@@ -10,7 +10,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/revision"
@@ -206,23 +205,8 @@ func describe(ctx context.Context, clients *awsapi.Clients, name string) (*revis
 	return found, err
 }
 
-// all is each with only the first error.
+// all is awsapi.Each with only the first error.
 func all[T, A any](items []T, ask func(T) (A, error)) ([]A, error) {
-	answers, errs := each(items, ask)
+	answers, errs := awsapi.Each(items, ask)
 	return answers, cmp.Or(errs...)
-}
-
-// each asks about all items side by side, and keeps their order.
-func each[T, A any](items []T, ask func(T) (A, error)) ([]A, []error) {
-	answers, errs := make([]A, len(items)), make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(10)
-	for i, item := range items {
-		group.Go(func() error {
-			answers[i], errs[i] = ask(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in errs
-	return answers, errs
 }

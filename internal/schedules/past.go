@@ -51,7 +51,7 @@ func (f follower) readNewer(ctx context.Context, arn string) {
 	for n := taskdef.Revision(found[1].ARN) - 1; n > taskdef.Revision(found[0].Original()) && len(between) < records.Recent; n-- {
 		between = append(between, revision.ARN(arn, revision.Name(family, n)))
 	}
-	each(between, func(name string) (*revision.Revision, error) { return store.Get(ctx, name) })
+	awsapi.Each(between, func(name string) (*revision.Revision, error) { return store.Get(ctx, name) })
 }
 
 // readPast takes the service to serve ending.Serving, though its way there may still lie ahead.

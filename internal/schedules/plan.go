@@ -24,7 +24,7 @@ func Plan(ctx context.Context, request Request) (*Set, error) {
 	case request.Mode == Deploy:
 		err = s.planDeploy(ctx)
 	case request.Mode == Promote:
-		_, errs := each(request.Entries, func(entry schedule.Entry) ([]schedule.Task, error) { return entry.Tasks(ctx, clients) })
+		_, errs := awsapi.Each(request.Entries, func(entry schedule.Entry) ([]schedule.Task, error) { return entry.Tasks(ctx, clients) })
 		err = errors.Join(errs...)
 	case request.Mode == GoBack && s.standalone():
 		s.moves, s.undone, err = planUndo(ctx, clients, request.Entries, request.To, request.Again)
@@ -40,7 +40,7 @@ func (s *Set) planDeploy(ctx context.Context) error {
 	if s.request.NoWait && len(entries) > 0 {
 		return invalid.Errorf("--no-wait returns before the release has passed, so it cannot move the config's schedules: drop --no-wait")
 	}
-	planned, errs := each(entries, func(entry schedule.Entry) ([]*move, error) { return s.planChecked(ctx, entry) })
+	planned, errs := awsapi.Each(entries, func(entry schedule.Entry) ([]*move, error) { return s.planChecked(ctx, entry) })
 	for i, entry := range entries {
 		s.add(s.request.ownerOf(entry), entry.Service == "", planned[i]...)
 	}
@@ -56,7 +56,7 @@ func (s *Set) planChecked(ctx context.Context, entry schedule.Entry) ([]*move, e
 	if err != nil {
 		return nil, err
 	}
-	// No scheduled task starts during the release, so nothing later would tell.
+	// No scheduled task starts during the release, so only these checks can find one that could not run.
 	for _, m := range planned {
 		findings := s.check(ctx, m, false)
 		if err := preflight.FirstFailure(findings); err != nil {
@@ -146,7 +146,7 @@ func actions(planned []*move) (lines []string) {
 // failure hides no other's. It writes nothing.
 func Preview(ctx context.Context, request Request, review bool) []plain.ScheduleOutline {
 	s := newSet(request)
-	outlines, _ := each(request.Entries, func(entry schedule.Entry) ([]plain.ScheduleOutline, error) { return s.preview(ctx, entry, review), nil })
+	outlines, _ := awsapi.Each(request.Entries, func(entry schedule.Entry) ([]plain.ScheduleOutline, error) { return s.preview(ctx, entry, review), nil })
 	return slices.Concat(outlines...)
 }
 

@@ -85,7 +85,7 @@ func (s *Set) settleWait(ctx context.Context, endings []Ending) (problems []Prob
 }
 
 func (s *Set) settleServices(ctx context.Context, endings []Ending) (problems []Problem) {
-	_, backErrs := each(s.places(), func(i int) (struct{}, error) { return struct{}{}, s.withdraw(ctx, i, endings) })
+	_, backErrs := awsapi.Each(s.places(), func(i int) (struct{}, error) { return struct{}{}, s.withdraw(ctx, i, endings) })
 	for _, m := range s.moves {
 		if state := endings[m.owner].State; !s.tried && (state == Passed || state == Unknown) {
 			s.warnOf(m, m.String()+" stays on "+taskdef.Name(m.Serving)+"; it moves when this release is run again, and passes")
@@ -130,7 +130,7 @@ func (s *Set) withdraw(ctx context.Context, i int, endings []Ending) error {
 
 func (s *Set) planAll(ctx context.Context, endings []Ending) ([][]*move, []*past, []error) {
 	pasts := make([]*past, len(endings))
-	planned, errs := each(s.places(), func(i int) (own []*move, err error) {
+	planned, errs := awsapi.Each(s.places(), func(i int) (own []*move, err error) {
 		own, pasts[i], err = s.follower().planFollow(ctx, i, endings[i])
 		return own, err
 	})

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 )
@@ -52,11 +51,11 @@ func find(ctx context.Context, clients *awsapi.Clients, clusterARNs []string, kn
 		}
 	}
 	asked := places[:min(len(places), calls/4)]
-	rules, ruleErrs := each(asked, func(at [2]string) ([]Ref, error) { return listRules(ctx, clients, at[0], at[1]) })
+	rules, ruleErrs := awsapi.Each(asked, func(at [2]string) ([]Ref, error) { return listRules(ctx, clients, at[0], at[1]) })
 	refs := union(slices.Concat(known, slices.Concat(rules...)), schedules)
 	read := refs[:min(len(refs), calls-len(asked))]
 	slices.SortFunc(read, Ref.Compare)
-	tasks, readErrs := each(read, func(ref Ref) ([]Task, error) { return Read(ctx, clients, ref) })
+	tasks, readErrs := awsapi.Each(read, func(ref Ref) ([]Task, error) { return Read(ctx, clients, ref) })
 	return slices.Concat(tasks...), len(asked) < len(places) || len(read) < len(refs), slices.Concat([]error{schedulesErr, busesErr}, ruleErrs, readErrs, []error{clustersErr})
 }
 
@@ -82,19 +81,4 @@ func union[T comparable](a, b []T) []T {
 		seen[item] = true
 		return again
 	})
-}
-
-// each asks about all items side by side, and keeps their order.
-func each[T, A any](items []T, ask func(T) (A, error)) ([]A, []error) {
-	answers, errs := make([]A, len(items)), make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(10)
-	for i, item := range items {
-		group.Go(func() error {
-			answers[i], errs[i] = ask(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in errs
-	return answers, errs
 }
