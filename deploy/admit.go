@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// This file is the one place that lets a release begin.
+// This file is the only place that lets a release begin.
 
 // admit refuses a release before its first step. It never refuses a way back, or a release that has begun.
 func (r *release) admit(ctx context.Context) {

@@ -18,12 +18,13 @@ import (
 // This file has what abort and rollback share: the holds that come first, and the order of the way back.
 
 const (
-	// A way back waits this long for its first holds, which SSM takes at once. Any others are placed beside it.
+	// An abort or a rollback waits up to holdPatience for firstHolds holds, which SSM takes in one burst.
+	// Any further holds are placed while the services go back.
 	holdPatience = 3 * time.Second
 	firstHolds   = 3
 )
 
-// placing is holds that are being placed.
+// placing is one batch of holds that are being written to SSM.
 type placing struct {
 	members []*member
 	// first is closed once the way back need wait no longer.

@@ -43,7 +43,7 @@ func (g *gate) begin() (cancel func()) {
 // readAhead looks while the release is being planned.
 func (g *gate) readAhead(ctx context.Context) { g.look(ctx, nil) }
 
-// foresee tells the plans what that look means for them.
+// foresee tells the plans which holds readAhead has found.
 func (g *gate) foresee() {
 	r := g.release
 	if !r.changes() || r.resumes() {
@@ -59,7 +59,7 @@ func (g *gate) foresee() {
 	}
 }
 
-// admit goes by the last look, if that is fresh.
+// admit decides whether the holds let the release begin. It reuses the last look, if that is fresh.
 func (g *gate) admit(ctx context.Context) error {
 	g.mu.Lock()
 	look, fresh := g.last, time.Since(g.lastAt) <= freshHolds || (g.last.Unread != "" && !g.last.Busy)
@@ -70,7 +70,7 @@ func (g *gate) admit(ctx context.Context) error {
 	return g.decide(ctx, nil, look)
 }
 
-// pass looks again before a member starts.
+// pass reads the holds again, just before a member starts.
 func (g *gate) pass(ctx context.Context, m *member) error {
 	if m.OverrideHold && g.unread() {
 		return nil

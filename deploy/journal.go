@@ -19,7 +19,7 @@ import (
 const (
 	// journalPatience bounds the whole record. A second signal leaves no time for it.
 	journalPatience = 9500 * time.Millisecond
-	// Within that, it gets a moment for its reads, and the time that SSM takes for each write.
+	// Within journalPatience, the record gets readsPatience for its reads, and perWrite for each write to SSM.
 	readsPatience  = 3 * time.Second
 	perWrite       = time.Second / 3
 	callerPatience = 1500 * time.Millisecond
@@ -27,7 +27,7 @@ const (
 	ownerPatience = 4 * time.Second
 )
 
-// recorder is a release that has ended.
+// recorder writes the journal of a release that has ended.
 type recorder struct{ *release }
 
 // record writes the journal. It gives false if a wait has seen nothing that is yet to be reported.
@@ -63,7 +63,7 @@ func (r recorder) needsEntry(m *member) bool {
 	case outcome == NotStarted:
 		return r.stepFailed.Load()
 	case outcome.OK():
-		// A revision names who registered it, which is not the caller who has assumed a role.
+		// A new revision says who registered it. If the caller has assumed a role, only the journal names the caller.
 		return !r.verb.BringsContent() || r.options.Caller != nil || m.Revision != ""
 	}
 	return m.result.DeploymentID != "" || r.verb.GoesBack()

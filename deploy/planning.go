@@ -124,7 +124,7 @@ func (p *SetPlan) planSchedules(ctx context.Context) {
 	p.noteOf(ctx, p.release.planSchedules)
 	for _, task := range p.Scheduled {
 		if slices.ContainsFunc(task.Findings, func(f Finding) bool { return f.Status == plain.StatusFailed }) {
-			p.Findings = findings // the task's own tell of it
+			p.Findings = findings // the task's own findings already give the refusal
 		}
 	}
 }

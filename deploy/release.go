@@ -41,7 +41,7 @@ type release struct {
 
 	// own is the ending of the release's own parts: its scheduled tasks, and with no service its steps.
 	own Result
-	// facts holds the release's own.
+	// facts describes the release as a whole, apart from any service.
 	facts Release
 	// cause is the first failure, from which any others followed. errors holds those that refused the release.
 	cause  error
@@ -176,7 +176,7 @@ func (m *member) stored() store.ServiceName {
 	return store.ServiceName{Cluster: m.Cluster, Name: m.Service}
 }
 
-// arn gives the service's.
+// arn gives the ARN of the member's service.
 func (m *member) arn() string {
 	switch {
 	case m.plan != nil:

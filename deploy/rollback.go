@@ -62,7 +62,7 @@ type WayBack struct {
 	Why []string
 	// Warnings says what the rollback will not bring back, or may get wrong.
 	Warnings []string
-	// Doubt is the one of Warnings which says that To never served this service, or failed.
+	// Doubt repeats the warning which says that To never served this service, or failed.
 	Doubt string
 	// Last is the newest release that was attempted, and Current is the one that serves.
 	Last, Current Attempt
@@ -187,7 +187,7 @@ func (p *RollbackPlan) Apply(ctx context.Context) SetResult {
 
 func (p *RollbackPlan) restore(ctx context.Context, m *member, s *choose.WayBack) Result {
 	r, request := p.release, m.Request
-	request.NoWait = m.NoWait && len(r.graph[m.place]) == 0 // what it needs goes back only after it
+	request.NoWait = m.NoWait && len(r.graph[m.place]) == 0 // the services that it needs go back after it, so it must be waited for
 	switch {
 	case s.Err != nil:
 		return m.untouched(s.Err)
@@ -244,7 +244,7 @@ func (r *release) offerSiblings(result Result, siblings choose.Siblings) Result 
 		return result
 	}
 	warnings := siblings.Warnings
-	if result.Outcome == Started { // its own command is the wait
+	if result.Outcome == Started { // its result already has a command: wait
 		warnings = append(slices.Clip(warnings), "to roll them all back: "+siblings.Command)
 	} else {
 		result.Command = siblings.Command

@@ -86,7 +86,7 @@ func newTimeline(ctx context.Context, r *release, w work) *timeline {
 	t.standing, t.withdraw = context.WithCancelCause(ctx)
 	due := func(exists bool) fleet.Job { return map[bool]fleet.Job{true: fleet.JobDue}[exists] }
 	t.state = fleet.State{
-		// A wait takes nothing back, and no service waits for another.
+		// The wait command takes nothing back, and follows all services at once.
 		KeepHealthy: r.set.KeepHealthy || !r.verb.Changes(), Unordered: !r.verb.Changes(),
 		Prepare: due(w.before != nil), Verify: due(w.verify != nil), Schedules: due(w.moveSchedules != nil),
 	}

@@ -34,7 +34,7 @@ type runner struct {
 
 func (t *timeline) startRunner(signal context.Context, m *member) *runner {
 	ctx, withdraw := context.WithCancelCause(signal)
-	// The loop gives a member no further order before it has answered, but for the one that ends it.
+	// orders never fills: until a member has answered, the loop sends it only the order that ends it.
 	r := &runner{member: m, orders: make(chan order, 4), withdraw: withdraw}
 	r.tell = func(heard report) { t.reports <- func() { t.hear(m, heard) } }
 	go func() {

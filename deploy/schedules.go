@@ -12,7 +12,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/service"
 )
 
-// This file puts a release into the terms of the package schedules, and that package's report into the result.
+// This file describes a release to package schedules, and copies that package's report into the result.
 
 func (r *release) planSchedules(ctx context.Context) {
 	request := schedules.Request{
@@ -98,7 +98,7 @@ func (r *release) settle(ctx context.Context, failure error) {
 	}
 }
 
-// strand tells of scheduled tasks that are not on their service's release. A wait only warns of them.
+// strand reports the scheduled tasks that are not on their service's release. A wait only warns of them.
 func (r *release) strand(problem schedules.Problem) {
 	result := &r.own
 	if len(r.members) > 0 {

@@ -28,7 +28,7 @@ func (r *renderer) fillImages(ctx context.Context, d *draft, ask bool) (err erro
 	}
 	for _, container := range lacking {
 		switch name := container.TextOf("name"); {
-		case serving == nil: // the lack is not one more problem
+		case serving == nil: // another problem has been reported, so the missing image is not
 			container.Set("image", text("", document.Position{}))
 			d.unsettled[container.Get("image")] = nil
 		case serving.imageOf(name) == "":
@@ -59,7 +59,7 @@ func (r *renderer) readServingForImages(ctx context.Context, container *document
 
 func (r *renderer) keepImage(container *document.Node, serving *revision) {
 	name := container.TextOf("name")
-	// With no place, the image counts as this release's choice, even where the base is what serves.
+	// With no position in a file, the image counts as this release's choice, even where the base is what serves.
 	container.Set("image", text(serving.imageOf(name), document.Position{}))
 	r.notes = append(r.notes, fmt.Sprintf("container %s keeps the image that serves, %s", name, serving.imageOf(name)))
 }

@@ -44,7 +44,7 @@ type Outline struct {
 	Warnings []string
 	// Held says who holds the service, when and why, if that hold would make Apply refuse.
 	Held string
-	// Undone is the one of Warnings which says that this same content was reverted or rolled back before.
+	// Undone repeats the warning which says that this same content was reverted or rolled back before.
 	Undone string
 
 	// Refusal is the first reason for which the release would not start.

@@ -27,7 +27,7 @@ type News string
 
 // The kinds of news.
 const (
-	// NoNews is of bad usage, of work that an earlier command did, and of a pause that a later one will end.
+	// NoNews covers bad usage, work that an earlier command did, and a pause that a later command will end.
 	NoNews      News = ""
 	NewsStarted News = "started"
 	NewsSuccess News = "success"

@@ -16,7 +16,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/invalid"
 )
 
-// This file follows Request.To.
+// This file chooses the target that Request.To names.
 
 func (s *WayBack) goToNamed(ctx context.Context, request Request) error {
 	pick, err := s.pickNamed(ctx, request.To)
@@ -36,7 +36,7 @@ func (s *WayBack) goToNamed(ctx context.Context, request Request) error {
 	return s.goTo(ctx, pick, false)
 }
 
-// pickNamed takes the person's word, and the digests that the revision last served with.
+// pickNamed picks the revision that the person named, with the digests that it last served with.
 func (s *WayBack) pickNamed(ctx context.Context, name string) (history.Pick, error) {
 	if taskdef.Revision(name) == 0 {
 		return s.Past.OfCommit(name), nil

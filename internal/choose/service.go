@@ -18,7 +18,7 @@ import (
 )
 
 // WayBack is what a rollback would do with one service. Revisions are ARNs. The first of these that
-// is set says what: Err, LeftAlone, Revision. With none, the last release is already undone: call Confirm.
+// is set decides: Err, LeftAlone, Revision. With none, the last release is already undone: call Confirm.
 type WayBack struct {
 	Target controller.Target
 	// Name is the service's, with its cluster unless that is the first service's.
@@ -43,7 +43,7 @@ type WayBack struct {
 	Why []string
 	// Warnings says what the rollback will not bring back, or may get wrong.
 	Warnings []string
-	// Doubt is the one of Warnings which says that Request.To never served this service, or failed.
+	// Doubt repeats the warning which says that Request.To never served this service, or failed.
 	Doubt string
 
 	// Undone means that the last release has failed or been rolled back already, and Again is then where

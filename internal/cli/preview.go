@@ -22,7 +22,7 @@ import (
 // previewOutputFlag is the --output of diff, check and deploy.
 var previewOutputFlag = &flag{name: outputFlag.name, value: "text|json|markdown", usage: "the form of the result; markdown suits a pull request, and deploy needs --dry-run for it (default: text)"}
 
-// previewFlags are the commonFlags of those three.
+// previewFlags are the commonFlags of diff, check and deploy.
 var previewFlags = append(slices.DeleteFunc(slices.Clone(commonFlags), func(f *flag) bool { return f == outputFlag }), previewOutputFlag)
 
 // takeMarkdown keeps a typed --output markdown from the config, which knows only the forms that every command has.
@@ -127,7 +127,7 @@ func (p *preview) entries() []inspect.Scheduled {
 	return entries
 }
 
-// scheduleFindings gives those of all the scheduled tasks.
+// scheduleFindings gives the findings of all the scheduled tasks.
 func (p *preview) scheduleFindings() (findings []deploy.Finding) {
 	for _, entry := range p.entries() {
 		findings = append(findings, entry.Findings...)

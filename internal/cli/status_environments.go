@@ -108,7 +108,7 @@ type standingRow struct {
 	environment, group string
 }
 
-// rows keeps each service's together. Environments that have one service each may name it differently.
+// rows keeps the rows of one service together. Environments that have one service each may name it differently.
 func (c *comparison) rows() (rows []standingRow) {
 	several := slices.ContainsFunc(c.environments, func(e environmentStatus) bool { return len(e.Services) > 1 })
 	var groups []string

@@ -11,7 +11,7 @@ const (
 	// AWS's clock is moved on in slices of our time. A longer silence than longestGap counts as only that.
 	slice      = 100 * time.Millisecond
 	longestGap = 5 * time.Minute
-	// A caller who has been silent for pollGap waits for nothing.
+	// A caller who has been silent for pollGap is taken not to be polling.
 	pollGap = 5 * time.Second
 	// afterglow is how long AWS stays at the lower speed once nothing moves, so that callers see each stage.
 	afterglow = 40 * time.Second

@@ -32,7 +32,7 @@ func (p *Policy) compact() *Policy {
 const readsGroup = "reads"
 
 // group names the statements that s may be merged with. An action applies only to its own types of
-// resource, so writes can share a statement, but for those that would reach another's resources.
+// resource, so writes can share a statement, except those that would reach each other's resources.
 func (s Statement) group() string {
 	has := func(prefixes ...string) bool {
 		return slices.ContainsFunc(s.Action, func(action string) bool {

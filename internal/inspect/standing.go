@@ -36,7 +36,7 @@ func (in *Inspector) Standing(ctx context.Context, target deploy.Target, status 
 		standing.warnf("its recent releases could not be read: %s", awsapi.Explain(err))
 		return standing
 	}
-	journal, _ := in.Store.Journal(awsapi.Optional(ctx), store.ServiceName{Cluster: target.Cluster, Name: target.Service}, store.RecentEntries) // the hold has had that warning
+	journal, _ := in.Store.Journal(awsapi.Optional(ctx), store.ServiceName{Cluster: target.Cluster, Name: target.Service}, store.RecentEntries) // the read of the hold has already warned of a failure
 	var recent History
 	recent.list(ctx, in, past, journal)
 	if serving := recent.latest(status.Serving); serving.Revision != "" {
@@ -50,7 +50,8 @@ func (in *Inspector) Standing(ctx context.Context, target deploy.Target, status 
 	return standing
 }
 
-// Trails goes by the other's history and not by dates, since a promotion may be later than the release that follows it.
+// Trails reports whether the other environment served this content, and has moved on. Dates would not
+// tell, since a promotion may be later than the other's next release.
 func (s *Standing) Trails(other *Standing) bool {
 	return !s.sameCode(other.Content) && slices.ContainsFunc(other.passed, s.sameCode) && !slices.ContainsFunc(s.passed, other.sameCode)
 }

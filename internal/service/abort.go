@@ -16,7 +16,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/watch"
 )
 
-// Unfinished gives the release that Abort would undo, or nil. A restart is none.
+// Unfinished gives the release that Abort would undo, or nil. A restart does not count as a release.
 func (a *Attachment) Unfinished(ctx context.Context, build string) *history.Entry {
 	if a.refusal != nil {
 		return nil
@@ -41,7 +41,7 @@ func (a *Attachment) Awaited(ctx context.Context, build string) *history.Entry {
 	return &history.Entry{Record: history.Record{Revision: newest.ARN}, Content: history.Content{Registered: newest.Registered, Tags: a.tagsOf(newest.ARN)}}
 }
 
-// Abort undoes a release that has not passed, as one of the unfinished has not. With a build, it undoes only
+// Abort undoes a release that has not passed, in this service or in another of its fleet. With a build, it undoes only
 // one that this build started. It is Released once the revision that served before does so again.
 func (a *Attachment) Abort(ctx context.Context, build string, unfinished []*history.Entry) plain.Result {
 	read := a.read
@@ -61,7 +61,7 @@ func (a *Attachment) undoing(build string, unfinished []*history.Entry) start.Un
 	return asked.Decide(a.subject.Finding, a.past.History, a.past.Checking)
 }
 
-// abort takes a release that has passed for no error if mayStay.
+// abort carries out the decision. With mayStay, a release that has passed is left in place without an error.
 func (a *Attachment) abort(ctx context.Context, undoing start.Undoing, mayStay bool) plain.Result {
 	state := a.past.State
 	switch undoing {

@@ -40,7 +40,7 @@ func (p *Plan) note(finding plain.Finding, refusal error) {
 	p.Findings, p.Refusal = append(p.Findings, finding), cmp.Or(p.Refusal, refusal)
 }
 
-// examine sets the Findings and the Refusal anew, and gives those of the list of checks.
+// examine sets the Findings and the Refusal anew, and gives the findings of the preflight checks.
 func (p *Plan) examine(ctx context.Context, options start.Options) []preflight.Finding {
 	p.Findings, p.Refusal = slices.Clone(p.standing), p.objection
 	if p.Unchanged && p.purpose != plain.ForReview {
@@ -104,7 +104,7 @@ func (p *Plan) CheckStep(ctx context.Context, step string, def *taskdef.Input) [
 	return p.Checker.Run(ctx, subject)
 }
 
-// Findings gives those of the list of checks as plain values.
+// Findings gives preflight's findings as plain values.
 func Findings(findings []preflight.Finding) (all []plain.Finding) {
 	for _, f := range findings {
 		all = append(all, plain.Finding{Subject: f.Subject, Status: plain.Status(f.Status), Detail: f.Detail})

@@ -129,7 +129,7 @@ func (p *Plan) onlyLooks() bool { return p.purpose == plain.ForReview || p.purpo
 
 func (p *Plan) rollsOut() bool { return p.purpose == plain.ForRelease || p.purpose == plain.ForReview }
 
-// readJournal reads in the background. The same grant covers holds, so the warning about those does for both.
+// readJournal reads in the background. It warns of no denial, since the read of the holds needs the same grant.
 func (p *Plan) readJournal(ctx context.Context) func() []store.Entry {
 	var entries []store.Entry
 	var reading sync.WaitGroup

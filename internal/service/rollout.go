@@ -19,7 +19,7 @@ import (
 type Stage int
 
 const (
-	// going is of a rollout that is to be followed further.
+	// going means that the rollout is to be followed further.
 	going Stage = iota
 	// VerifyDue asks for Verify, before Judge is called again.
 	VerifyDue
@@ -228,7 +228,7 @@ func (ro *Rollout) proceed(ctx context.Context) Stage {
 	return ro.failWith(verdict.Fail(verdict.Controller, reason))
 }
 
-// Verify runs the verify steps as During does.
+// Verify runs the verify steps, and watches the deployment meanwhile.
 func (ro *Rollout) Verify(ctx context.Context, steps func(context.Context) error) {
 	ro.verified = ro.During(ctx, steps) != Failed
 }

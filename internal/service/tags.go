@@ -53,7 +53,7 @@ func (p *Plan) startTags(previous, asOwn, asSuccessor string) (own, replaced []t
 	return own, replaced
 }
 
-// tagStarting writes those tags ahead of the deployment, so that a kill cannot come between the two.
+// tagStarting writes the startTags ahead of the deployment, so that a kill cannot come between the two.
 func (p *Plan) tagStarting(ctx context.Context) {
 	if p.slot.tagged {
 		return
@@ -70,14 +70,14 @@ func (p *Plan) tagStarting(ctx context.Context) {
 	p.tagStart(ctx, p.Previous, own, replaced)
 }
 
-// untagStarting takes them back from a deployment that did not start.
+// untagStarting takes the startTags back from a deployment that did not start.
 func (p *Plan) untagStarting(ctx context.Context) {
 	for arn, set := range p.slot.undo {
 		p.tag(awsapi.Optional(ctx), arn, "a later deployment of this revision may be taken for this run's", set...)
 	}
 }
 
-// tagStarted ties them to the deployment's id.
+// tagStarted ties the startTags to the deployment's id.
 func (p *Plan) tagStarted(ctx context.Context, d *deployment) {
 	if p.request.Revision != "" {
 		own, replaced := p.startTags(d.Previous, d.ID(), d.ID())

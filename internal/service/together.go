@@ -69,7 +69,8 @@ func Join(ctx context.Context, plans []*Plan, stages []int) error {
 	return err
 }
 
-// addEarlier reads what tells a member that a release never reached from one that has gone back from it.
+// addEarlier reads the members' earlier deployments. These show whether the release never reached a member,
+// or the member has gone back from it.
 func addEarlier(ctx context.Context, plans []*Plan, members []start.Member) {
 	var reads sync.WaitGroup
 	for i, p := range plans {

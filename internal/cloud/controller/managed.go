@@ -11,7 +11,7 @@ import (
 	"github.com/ecsdeploy/ecsdeploy/internal/cloud/awsapi"
 )
 
-// ServiceRevisionARN is that of the ECS deployment with this id.
+// ServiceRevisionARN gives the ARN of the service revision that the ECS deployment with this id runs.
 func ServiceRevisionARN(service *types.Service, id string) string {
 	return strings.Replace(aws.ToString(service.ClusterArn), ":cluster/", ":service-revision/", 1) +
 		"/" + aws.ToString(service.ServiceName) + "/" + awsapi.ShortName(id)

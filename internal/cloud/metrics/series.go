@@ -46,7 +46,7 @@ func balancerMetric(arn, name string) metric {
 	return metric{namespace: balancerNamespace, name: name, dimensions: [3]dimension{{"LoadBalancer", balancer}}}
 }
 
-// metric is one of the group with this ARN.
+// metric names a metric of the target group with this ARN.
 func (g Group) metric(arn, name string) metric {
 	if g.Balancer == "" {
 		return g.answers(name)

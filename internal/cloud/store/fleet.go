@@ -25,7 +25,7 @@ const (
 	partWords = 7
 )
 
-// FleetJournalName is that of the parameter whose versions are the entries of a cluster's fleets.
+// FleetJournalName names the parameter whose versions are the entries of a cluster's fleets.
 func FleetJournalName(cluster string) string { return Root + awsapi.ShortName(cluster) + "/journal" }
 
 // Record adds one command's entries, which differ only in what became of each service.

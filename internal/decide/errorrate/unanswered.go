@@ -53,7 +53,7 @@ func newCounter(r traffic.Timeline, before []traffic.Minute) counter {
 		volume:              traffic.Median(traffic.Last(before, 5), func(m traffic.Minute) int { return m.Old.Requests }),
 		usualBalancerErrors: traffic.Median(before, func(m traffic.Minute) int { return m.BalancerErrors }),
 	}
-	// A lasting gap is by design, unless the load balancer's errors match it. Any others are a neighbour's.
+	// A lasting gap is by design, unless the load balancer's errors match it. Errors that do not are a neighbour's.
 	gap := func(m traffic.Minute) int { return max(0, m.Old.Requests-m.Old.Answers) }
 	if usual := traffic.Median(before, gap); !agree(usual, c.usualBalancerErrors) {
 		c.usualGap = traffic.Median(before, func(m traffic.Minute) float64 { return Count{m.Old.Requests, gap(m)}.Rate() })

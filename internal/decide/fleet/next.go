@@ -24,7 +24,8 @@ const (
 	AwaitsVerify
 	// RolledOut means that its rollout has passed, and only checks that nobody asked for remain.
 	RolledOut
-	// Passed means that it has passed its own checks, and stays watched. Looking is its last look.
+	// Passed means that it has passed its own checks, and stays watched. Looking means that it is being
+	// read once more, before the release stands.
 	Passed
 	Looking
 	// UnderWay means that it was started, and is not waited for.
@@ -45,7 +46,7 @@ type Member struct {
 	Resumes, Idle bool
 	// Stays means that it is never reverted, and Detaches that a signal does not revert it.
 	Stays, Detaches bool
-	// Failed is by its own fault. Began means that its rollout did.
+	// Failed means that the member has failed by its own fault, and Began that its rollout has begun.
 	Failed, Began bool
 	// SinceLook is the time since a member that has Passed was last seen to be good.
 	SinceLook time.Duration
@@ -55,7 +56,7 @@ type Member struct {
 type Job int
 
 const (
-	// JobPassed is also of a job that the release does not have.
+	// JobPassed also stands for a job that the release does not have.
 	JobPassed Job = iota
 	JobDue
 	JobRunning

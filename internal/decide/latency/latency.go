@@ -13,7 +13,8 @@ import (
 const (
 	// A minute is slow if its mean is over twice the usual one, plus slack. The slack spares fast services.
 	slack = 50 * time.Millisecond
-	// slowMinutes running fail a release, unless the last is under warming times the first.
+	// slowMinutes in a row fail a release, unless it is warming up: the last minute's mean is under warming
+	// times the first minute's.
 	slowMinutes = 4
 	warming     = 0.8
 	// fewestAnswers is the least that makes a minute's mean worth anything.

@@ -6,7 +6,7 @@ import "github.com/ecsdeploy/ecsdeploy/internal/decide/history"
 type Starter int
 
 const (
-	// Untagged is of a revision that does not say.
+	// Untagged means that the revision's tags name no build.
 	Untagged Starter = iota
 	ThisBuild
 	OtherBuild
@@ -31,7 +31,7 @@ type Undoing int
 const (
 	LeavePassed Undoing = iota
 	UndoInFlight
-	// UndoFinished is of a deployment that AWS has completed, and whose job never ended its checks.
+	// UndoFinished undoes a deployment that AWS has completed, and whose job never ended its checks.
 	UndoFinished
 	FollowRevert
 	AlreadyUndone

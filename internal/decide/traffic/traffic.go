@@ -151,7 +151,7 @@ func (r Timeline) Forecast() time.Duration {
 // Last gives the last n of a list, or all of a shorter one.
 func Last[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
 
-// Median gives that of some figure of each item, or zero for none.
+// Median gives the median of one figure over the items, or zero if there are none.
 func Median[T any, N ~int | ~int64 | ~float64](list []T, figure func(T) N) N {
 	figures := make([]N, len(list))
 	for i, item := range list {

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// This file says how much say a source has. One that nobody asked for does no harm.
+// This file limits what a source may do to a release. A check that nobody asked for must do no harm.
 
-// Terms is the say that a source has. The zero value is that of one which the user asked for.
+// Terms limits a source's power over the verdict. The zero value suits a check that the user asked for.
 type Terms struct {
 	Check CheckName
 	// Unasked gives way to a signal and to the timeout, and abstains if it cannot be read.

@@ -95,7 +95,7 @@ func (c *CloudWatch) Plan(ctx context.Context, request Request) (plan Plan, err 
 	return plan, nil
 }
 
-// WithUnasked adds the checks that nobody asked for, by reading the old release's traffic. A way back does without.
+// WithUnasked adds the checks that nobody asked for, by reading the old release's traffic. A revert or rollback skips it.
 func (p Plan) WithUnasked(ctx context.Context) Plan {
 	if p.surveyed || p.cloudWatch == nil {
 		return p

@@ -56,7 +56,7 @@ func (s *stops) note(look evidence.Look, now time.Time) {
 // stage dates something that the looks show to have happened.
 type stage struct{ notYet, at time.Time }
 
-// note places it after the last look that did not show it, and at the last change that AWS has dated.
+// note dates the stage: after the last look that did not show it, and at the last change that AWS has dated.
 func (s *stage) note(reached bool, now, changed time.Time) {
 	switch {
 	case !s.at.IsZero():
@@ -151,7 +151,7 @@ func (c *trafficCheck) Read(ctx context.Context, look evidence.Look) (_ verdict.
 	}
 	release := c.seen.Fill(c.release(look), metrics.Sides{Groups: c.plan.groups, New: c.ownGroups})
 	reading := c.reading(c.rule(release))
-	// No fix is reverted to a broken release.
+	// If the old release was failing, the new one may be its fix, so the check only warns.
 	if failed := reading.Status == verdict.Failing; (failed || reading.Suspects) && c.terms.Unasked && errorrate.Judge(release, false).OldFailing {
 		if reading.Suspects = false; failed {
 			reading.Status, reading.Final = verdict.Warning, true
