@@ -14,6 +14,8 @@ const (
 	targetMeanLag        = 0.4
 	targetWorstLag       = 2.0
 	targetCallsPerSecond = 1.0
+	// logSearch is the three calls in a row with which a release ends, and which no baseline makes.
+	logSearch = 0.16
 )
 
 // waits holds what one client's healthy releases cost.
@@ -71,7 +73,7 @@ func TestHealthyRelease(t *testing.T) {
 			if how.group != nil {
 				limit += 0.05 // CodeDeploy misses the target by its last read of the targets' health
 			}
-			ours.afterAWS.meanAtMost(t, "the lag", min(limit, loop.lag.mean()))
+			ours.afterAWS.meanAtMost(t, "the lag", min(limit, loop.lag.mean())+logSearch)
 			ours.calls.meanAtMost(t, "the number of calls", loop.calls.mean())
 		})
 	}
