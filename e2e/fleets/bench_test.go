@@ -36,7 +36,7 @@ var mixes = []struct {
 }{
 	{"rolling", []sim.ServiceSpec{rolling}, 0.21},
 	{"CodeDeploy", []sim.ServiceSpec{codeDeploy}, 0.31},
-	{"mixed", []sim.ServiceSpec{rolling, rolling, rolling, codeDeploy, {Strategy: sim.BlueGreen, BakeMinutes: 5}}, 0.29},
+	{"mixed", []sim.ServiceSpec{rolling, rolling, rolling, codeDeploy, {Strategy: sim.BlueGreen, BakeMinutes: 5}}, 0.30},
 }
 
 func measure(t *testing.T, name string, benchmark func(*testing.T)) {

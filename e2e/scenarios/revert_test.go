@@ -118,7 +118,7 @@ func TestRevert(t *testing.T) {
 		}},
 		{Name: "never comes of a protected worker", On: simtest.On(simtest.Rolling), Given: simtest.NoLoadBalancer, Then: func(w *simtest.World) {
 			w.Web.Protect(time.Hour)
-			e := w.Deploy("2", "--timeout 5m").Outcome(0, "released").WarnsOnce("old").WritesOnly(simtest.Register, "UpdateService", "TagResource", "TagResource")
+			e := w.Deploy("2", "--timeout 5m").Outcome(0, "released").WarnsOnce("old").WritesOnly(simtest.Register, "UpdateService", "TagResource")
 			w.Expect(e.Truth.Revision(w.Cloud.ARN("web:2")).Healthy == 2, "the service has %+v", e.Truth.Revisions)
 			w.EndsUpOn("2")
 		}},

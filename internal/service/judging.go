@@ -58,6 +58,14 @@ func (p *Plan) AwaitEvidence(ctx context.Context) error {
 	return p.monitoring.Try(ctx, p.log, p.monitors(p.facts(p.Previous, "")), p.Previous)
 }
 
+// awaitsUnasked reports whether this job will wait for a check that nobody asked for, and that can fail the release.
+func (p *Plan) awaitsUnasked() bool {
+	if p.request.NoWait || p.request.Restart || p.service.DesiredCount == 0 {
+		return false
+	}
+	return p.monitoring.AwaitsUnasked(p.startOptions(p.Definition).NothingChecksHealth())
+}
+
 // sources gives the checks beyond the tasks' health. Its monitors run until ctx ends. awaitsUnasked means that some
 // which nobody asked for are waited for, and can fail the release.
 func (r *run) sources(ctx context.Context, d *deployment) (sources []watch.Source, awaitsUnasked bool) {

@@ -79,7 +79,7 @@ func (g *Registration) stamped() (*taskdef.Input, []tags.Loss, error) {
 }
 
 func (p *Plan) marks() tags.ServiceMarks {
-	marks := tags.ServiceMarks{ARN: p.serviceARN(), Member: p.fleet.own, Idle: p.service.DesiredCount == 0}
+	marks := tags.ServiceMarks{ARN: p.serviceARN(), Member: p.fleet.own, Unconfirmed: p.awaitsUnasked(), Idle: p.service.DesiredCount == 0}
 	if !p.request.Restart {
 		marks.Previous = new(taskdef.Name(p.Previous))
 	}

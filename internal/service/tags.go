@@ -111,12 +111,13 @@ func (r *run) tagFailed(ctx context.Context, facts plain.Release) {
 // tagUnconfirmed says whether the checks that nobody asked for owe their verdict, so that a job which is stopped
 // meanwhile does not leave its release as the measure of the next.
 func (r *run) tagUnconfirmed(ctx context.Context, arn string, owed bool) {
-	switch known := r.tagsOf(arn).Unconfirmed; {
-	case r.request.Restart || owed == known:
+	def, key := r.Revisions.Definition(arn), tags.Unconfirmed(r.serviceARN())
+	switch {
+	case r.request.Restart || owed == r.tagsOf(arn).Unconfirmed || def == nil || !tags.Fits(def, key):
 	case owed:
-		r.tag(ctx, arn, "if this job is killed, a rerun is compared with this try", tags.New(tags.Unconfirmed, "yes"))
+		r.tag(ctx, arn, "if this job is killed, a rerun is compared with this try", tags.New(key, "yes"))
 	default:
-		r.tag(ctx, arn, "for a day, a rerun of this release is compared with the release before it", tags.New(tags.Unconfirmed, ""))
+		r.tag(ctx, arn, "for a day, a rerun of this release is compared with the release before it", tags.New(key, ""))
 	}
 }
 

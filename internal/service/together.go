@@ -84,7 +84,7 @@ func addEarlier(ctx context.Context, plans []*Plan, members []start.Member) {
 func (p *Plan) member() start.Member {
 	member := start.Member{Revision: p.want.Revision, Repeats: !p.Attaches && p.want.Repeats(p.past.History)}
 	if serving := p.past.Serving(); serving != nil {
-		member.Serving = serving.Latest
+		member.Serving, member.Unconfirmed = serving.Latest, serving.Unconfirmed
 	}
 	if p.Attaches {
 		member.Resumed = p.past.Heading()

@@ -76,7 +76,7 @@ func TagsOf(def *taskdef.Input, serviceARN string) history.Tags {
 	}
 	return history.Tags{
 		Sealed: all != nil, Copy: all[tags.CopyOf] != "", Tracked: hasPrevious || hasOwn || all[tags.Set] != "",
-		Previous: all[tags.Previous(serviceARN)], Unjudged: unjudged, Unconfirmed: all[tags.Unconfirmed] != "", Failed: all[tags.Failed(serviceARN)],
+		Previous: all[tags.Previous(serviceARN)], Unjudged: unjudged, Unconfirmed: all[tags.Unconfirmed(serviceARN)] != "", Failed: all[tags.Failed(serviceARN)],
 		Successor: all[tags.Successor(serviceARN)], Idle: all[tags.Idle(serviceARN)] != "",
 		Release: all[tags.Release], Set: all[tags.Set], Commit: all[tags.Commit],
 	}

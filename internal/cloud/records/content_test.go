@@ -13,7 +13,7 @@ func TestTheStoredValuesOfUnjudged(t *testing.T) {
 	for _, stored := range []string{"", "yes", "promote", "ecs-svc/1"} {
 		for _, key := range []string{tags.Unjudged(service), "ecsdeploy:unjudged"} {
 			def := &taskdef.Input{Family: new("web")}
-			tags.Stamp(def, tags.New(key, stored), tags.New("ecsdeploy:unconfirmed", stored))
+			tags.Stamp(def, tags.New(key, stored), tags.New(tags.Unconfirmed(service), stored))
 			if got := TagsOf(def, service); got.Unjudged != stored || got.Unconfirmed != (stored != "") {
 				t.Errorf("%s=%s reads as %+v", key, stored, got)
 			}

@@ -15,6 +15,8 @@ type Member struct {
 	// Serving is the deployment that has the traffic, or nil. Repeats means that it has the wanted content.
 	Serving *history.Entry
 	Repeats bool
+	// Unconfirmed is that of the release that serves.
+	Unconfirmed bool
 	// Resumed is the deployment in flight, if that is this same release.
 	Resumed *history.Entry
 	// Earlier holds the member's past deployments, where they have been read.
@@ -56,7 +58,7 @@ func (m Member) lagsBehind(released *history.Entry, set string) bool {
 
 // leftUnconfirmed reports whether a job was stopped before the member's verdict on the release that another serves.
 func (m Member) leftUnconfirmed(other Member) bool {
-	return m.Repeats && m.Serving != other.Serving && m.Serving.Tags.Unconfirmed && isOneRun(m.Serving, other.Serving)
+	return m.Repeats && m.Serving != other.Serving && m.Unconfirmed && isOneRun(m.Serving, other.Serving)
 }
 
 func hasPassed(e *history.Entry) bool {

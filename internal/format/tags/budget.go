@@ -11,6 +11,16 @@ import (
 
 // This file shares out the 50 tags that a revision can have.
 
+const (
+	// redeployTags is what a further deployment of a revision writes.
+	redeployTags = 3
+	// keptFree adds a failure's tag, and the mark of a copy.
+	keptFree = redeployTags + 2
+)
+
+// Fits reports whether a registered revision can take a tag that no claim has kept room for.
+func Fits(def *definition, key string) bool { return Has(def, key) || len(def.Tags)+keptFree < maxTags }
+
 // Marks is all that ecsdeploy has to say on a revision that it registers.
 type Marks struct {
 	// Services are those that are to run the revision.
@@ -35,6 +45,8 @@ type ServiceMarks struct {
 	Hotswap int32
 	// Unjudged is the value of that tag, if the release has checks beyond AWS's own.
 	Unjudged string
+	// Unconfirmed means that the release will wait for checks that nobody asked for.
+	Unconfirmed bool
 	// Idle means that the service wants no task.
 	Idle bool
 }
@@ -77,7 +89,7 @@ func (m Marks) Encode(userTags int) (tags []types.Tag, dropped []Loss) {
 
 // claims is the one order of priority.
 func (m Marks) claims() []claim {
-	var hotswap, unjudged, previous, idle []types.Tag
+	var hotswap, unjudged, previous, unconfirmed, idle []types.Tag
 	var own []Member
 	for _, s := range m.Services {
 		if own = append(own, s.Member); s.Hotswap > 0 {
@@ -87,6 +99,9 @@ func (m Marks) claims() []claim {
 			unjudged = optional(SharedUnjudged, s.Unjudged)
 		} else if s.Unjudged != "" {
 			unjudged = optional(Unjudged(s.ARN), s.Unjudged)
+		}
+		if s.Unconfirmed {
+			unconfirmed = append(unconfirmed, New(Unconfirmed(s.ARN), "yes"))
 		}
 		if s.Idle {
 			idle = append(idle, New(Idle(s.ARN), "yes"))
@@ -107,7 +122,7 @@ func (m Marks) claims() []claim {
 		{what: "the release's services", forms: forms(fullList, shortList)},
 		{what: "the build", forms: forms(optional(Build, m.Build))},
 		{what: "the commit", forms: forms(optional(Commit, m.Commit))},
-		{what: "a later release of the same revision", later: 3 * serves},
+		{what: "a later release of the same revision", later: redeployTags * serves},
 		{what: "the variables from SSM", forms: forms(m.rendered(injectedPrefix))},
 		{what: "who chose each image and variable", forms: forms(m.rendered(originsPrefix))},
 		{what: "the app container", forms: forms(m.rendered(appKey))},
@@ -116,6 +131,9 @@ func (m Marks) claims() []claim {
 	}
 	for _, tag := range previous[first:] {
 		claims = append(claims, claim{what: "the revision that served before", forms: forms([]types.Tag{tag})})
+	}
+	for _, tag := range unconfirmed {
+		claims = append(claims, claim{what: "whether the traffic has been judged", forms: forms([]types.Tag{tag})})
 	}
 	for _, tag := range idle {
 		claims = append(claims, claim{what: "that no task ran", forms: forms([]types.Tag{tag})})

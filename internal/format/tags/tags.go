@@ -27,8 +27,6 @@ const (
 	// SharedUnjudged stands in for Unjudged on a revision that several services share, since a tag for
 	// each may not fit.
 	SharedUnjudged = prefix + "unjudged"
-	// Unconfirmed is set while a job awaits the checks that nobody asked for, and stays if the job is stopped.
-	Unconfirmed = prefix + "unconfirmed"
 
 	prefix      = "ecsdeploy:"
 	sealVersion = "1:"
@@ -50,6 +48,9 @@ func Failed(serviceARN string) string { return prefix + "failed:" + digest(servi
 
 // Unjudged is the key that has a value until the release's watch and verify steps have passed.
 func Unjudged(serviceARN string) string { return prefix + "unjudged:" + digest(serviceARN)[:12] }
+
+// Unconfirmed is the key that has a value while a job awaits the checks that nobody asked for.
+func Unconfirmed(serviceARN string) string { return prefix + "unconfirmed:" + digest(serviceARN)[:12] }
 
 // Successor is the key for a deployment that replaced the revision with an older one on purpose.
 func Successor(serviceARN string) string { return prefix + "successor:" + digest(serviceARN)[:12] }
