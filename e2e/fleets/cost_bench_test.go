@@ -99,7 +99,7 @@ func TestBenchCallsOfBaseLatest(t *testing.T) {
 			}
 			config(w, "service: s000", "base: latest", "image: shop/web:3")
 			w.Run("register").Exits(0)
-			costs(t, w, "register", 16) // eight of them search for scheduled tasks that name the family
+			costs(t, w, "register", 12) // four of them search for scheduled tasks that name the family
 		})
 	}
 }

@@ -54,7 +54,8 @@ func (w *World) Start(line string, surroundings ...func(*cli.Env)) *Job {
 		w.Expect(endless.Stop(), "%s never ended", line)
 		e.At, e.truths, e.Stdout, e.Stderr = time.Now(), w.truths(), stdout.String(), stderr.String()
 		e.Truth = e.truths[e.name]
-		e.Calls = slices.DeleteFunc(w.Cloud.Calls(), func(c sim.Call) bool { return c.Actor != j.Actor })
+		// Without the clone, each job would keep an array as long as all the world's calls.
+		e.Calls = slices.Clone(slices.DeleteFunc(w.Cloud.Calls(), func(c sim.Call) bool { return c.Actor != j.Actor }))
 		j.ending = e
 	}()
 	w.Cleanup(func() {
