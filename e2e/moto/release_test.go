@@ -23,17 +23,18 @@ func TestBaseLatestRecordsItsSearch(t *testing.T) {
 func TestTaskStepHasItsOwnTemplateSizeAndTags(t *testing.T) {
 	t.Parallel()
 	shell := newShop(t)
-	shell.Write(t, "migrate.yaml", "{family: migrate, memory: 512, containerDefinitions: [{name: app, memory: 512}]}")
+	shell.Write(t, "migrate.yaml", "{family: migrate, networkMode: awsvpc, cpu: 256, memory: 512, containerDefinitions: [{name: app, memory: 512}]}")
 	shell.Write(t, "ecsdeploy.yaml", "before: [{task: {template: migrate.yaml, cpu: 1 vCPU, memory: 2 GB, tags: {team: shop}}}]")
 
 	client := ecs.NewFromConfig(shell.AWS())
 	if _, err := client.CreateService(t.Context(), &ecs.CreateServiceInput{
 		Cluster: new("shop"), ServiceName: new("jobs"), TaskDefinition: new("web:1"), DesiredCount: new(int32(2)), LaunchType: types.LaunchTypeFargate,
+		NetworkConfiguration: defaultNetwork(t, shell),
 	}); err != nil {
 		t.Fatal(err)
 	}
 
-	output := shell.Must(t, "ecsdeploy", "deploy", "--cluster", "shop", "--service", "jobs", "--base", "current", "--image", "shop/web:42", "--no-wait", "--output", "json")
+	output := shell.Must(t, "ecsdeploy", "deploy", "--cluster", "shop", "--service", "jobs", "--template", "taskdef.json", "--image", "shop/web:42", "--no-wait", "--output", "json")
 
 	step := process.Decode[struct{ Steps []struct{ Task string } }](t, output).Steps[0]
 	out, err := client.DescribeTasks(t.Context(), &ecs.DescribeTasksInput{Cluster: new("shop"), Tasks: []string{step.Task}, Include: []types.TaskField{types.TaskFieldTags}})

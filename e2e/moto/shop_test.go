@@ -4,9 +4,13 @@ package moto
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"regexp"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/codedeploy"
 	cdtypes "github.com/aws/aws-sdk-go-v2/service/codedeploy/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -48,6 +52,8 @@ func newShop(t *testing.T) process.Shell {
 	put("ZONES", "a,b", ssmtypes.ParameterTypeStringList)
 	put("DB_PASSWORD", password, ssmtypes.ParameterTypeSecureString)
 
+	must(cloudwatchlogs.NewFromConfig(shell.AWS()).CreateLogGroup(t.Context(), &cloudwatchlogs.CreateLogGroupInput{LogGroupName: new("/ecs/shop-web")}))
+
 	services := ecs.NewFromConfig(shell.AWS())
 	must(services.CreateCluster(t.Context(), &ecs.CreateClusterInput{ClusterName: aws.String("shop")}))
 	for name, controller := range map[string]types.DeploymentControllerType{
@@ -79,4 +85,22 @@ func newShop(t *testing.T) process.Shell {
 		EcsServices:    []cdtypes.ECSService{{ClusterName: aws.String("shop"), ServiceName: aws.String("api")}},
 	}))
 	return shell
+}
+
+// defaultNetwork asks EC2 by hand, since nothing else needs its very large SDK module.
+func defaultNetwork(t *testing.T, shell process.Shell) *types.NetworkConfiguration {
+	first := func(action, prefix string) []string {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, *shell.AWS().BaseEndpoint+"/?Version=2016-11-15&Action="+action, nil)
+		request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/ec2/aws4_request")
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = response.Body.Close() }()
+		body, _ := io.ReadAll(response.Body)
+		return regexp.MustCompile(prefix + `-[0-9a-f]+`).FindStringSubmatch(string(body))
+	}
+	return &types.NetworkConfiguration{AwsvpcConfiguration: &types.AwsVpcConfiguration{
+		Subnets: first("DescribeSubnets", "subnet"), SecurityGroups: first("DescribeSecurityGroups", "sg"),
+	}}
 }
