@@ -55,9 +55,9 @@ func (m *member) awaitTurn(ctx context.Context) error {
 	return m.plan.AwaitSlot(ctx)
 }
 
-// resumes reports whether an earlier run has begun this same release.
+// resumes reports whether an earlier run has begun this same release. A restart in flight is no sign of that.
 func (r *release) resumes() bool {
-	return r.any(func(m *member) bool { return m.plan != nil && m.plan.Attaches })
+	return r.any(func(m *member) bool { return m.plan != nil && m.plan.Attaches && m.plan.Previous != m.plan.Requested })
 }
 
 // changes reports whether the release has anything to do.

@@ -76,14 +76,15 @@ func (p *player) call(c command) ending {
 	default:
 		request := deploy.Request{
 			Target: target, Revision: c.revision, Restart: c.verb == restarts,
-			NoWait: c.noWait, SkipUnchanged: c.skipUnchanged, OverrideHold: c.overrideHold,
+			NoWait: c.noWait, SkipUnchanged: c.skipUnchanged, OverrideHold: c.overrideHold, NoRollback: c.manner == leftInPlace,
 		}
 		if c.images != nil {
 			rendered, err := render.Render(ctx, render.Options{
-				Template: filepath.Join(p.noCheckout, c.service+".json"), Images: []string{"shop/" + c.service + ":" + c.images[c.service]},
+				Template: filepath.Join(p.noCheckout, c.service+".json"), Vars: c.images,
 			})
 			p.world.Must(err)
 			request.Definition = rendered.Input
+			request.Definition.Tags = append(request.Definition.Tags, rendered.Origins...)
 		}
 		if plan, err := deployer.Plan(ctx, request); err != nil {
 			result = deploy.Refused(target, err)

@@ -259,7 +259,7 @@ func (m *model) deploy(e event) []int {
 		m.proven = unclear
 		return when(e.manner == crowded, []int{1, 3, 5}, []int{0})
 	case e.flaw != nil && e.flaw.during != nil && e.manner == killedAndRerun:
-		m.proven = no
+		m.proven, m.unlistedRule = no, ""
 		return []int{1, 3} // the killed job may have reverted it, and its alarm still rings
 	case e.flaw != nil:
 		m.proven = no

@@ -101,6 +101,12 @@ func TestAHoldOnOneServiceStopsItsFleet(t *testing.T) {
 			job.Kill()
 			w.Run("deploy --var api=3 --var worker=3").Exits(0).Serve("api=3 worker=3")
 		}},
+		{Name: "and a restart in flight is no such change", Fleet: fleet, Then: func(w *simtest.World) {
+			w.Run("deploy").Exits(0)
+			w.Run("restart --service worker --no-wait").Exits(0)
+			w.Run("hold --reason INC-7").Exits(0)
+			w.Run("deploy --var api=3").NotStarted().WritesNothing().Because("INC-7")
+		}},
 		{Name: "at its pause", On: simtest.On(simtest.CodeDeploy), Fleet: []string{"api", "worker"}, Given: simtest.Pausing, Then: func(w *simtest.World) {
 			w.Run("deploy --pause").Exits(0)
 			w.Run("hold --service worker --reason INC-7").Exits(0)
