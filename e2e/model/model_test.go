@@ -82,6 +82,9 @@ func (m *model) any(names []string, is func(*service) bool) bool {
 
 func (m *model) releaseByHand(name, image string) {
 	s := m.services[name]
+	if top := s.top(); top.good == no && !top.failed {
+		top.good = unclear // another tool's revision does not record that the count was still 0
+	}
 	s.stack, s.undone, s.wentBack = append(s.stack, entry{image: image, release: len(m.releases), good: when(m.scaledToZero, unclear, yes)}), no, no
 	m.releases = append(m.releases, release{lists: []string{name}, changes: []string{name}, unlisted: true})
 }

@@ -114,3 +114,46 @@ func TestAnUnfinishedVerdictConcernsOnlyItsService(t *testing.T) {
 	}
 	playBusy(t, simtest.On(simtest.Rolling), scenarios)
 }
+
+func TestTheTagOfAnUnfinishedVerdictDoesNoHarm(t *testing.T) {
+	var many []string
+	for i := range 20 {
+		many = append(many, fmt.Sprint("s", i))
+	}
+	playBusy(t, simtest.On(simtest.Rolling), []simtest.Scenario{
+		{Name: "killed, interrupted, rerun", Then: func(w *simtest.World) {
+			w.Cloud.AddService(sim.ServiceSpec{Name: "staging"})
+			w.Deploy("2-errors", "--service staging").Exits(0)
+			w.Settle()
+			w.Start("deploy --revision web:2").After(150 * time.Second).Kill()
+			time.Sleep(10 * time.Minute)
+			w.Start("deploy --revision web:2").After(10 * time.Second).Interrupt().Wait().Exits(3)
+			time.Sleep(10 * time.Minute)
+			w.Run("deploy --revision web:2").RevertedTo("1")
+		}},
+		{Name: "idle, scaled up, another tool, scaled down", On: simtest.On(simtest.Rolling, simtest.CodeDeploy), Then: func(w *simtest.World) {
+			w.Web.Scale(0)
+			w.Settle()
+			w.Run("deploy --template web.json --image shop/web@" + w.Cloud.PushImage("shop/web:2", sim.Healthy)).Exits(0)
+			w.Web.Scale(2)
+			w.Settle()
+			w.Rival("3")
+			w.Settle()
+			w.Web.Scale(0)
+			w.Settle()
+			w.Run("rollback").Exits(0).NeverSays("never ran").OnRevision("web:2")
+		}},
+		{Name: "twenty share a revision", Fleet: many, Then: func(w *simtest.World) {
+			for _, name := range many {
+				w.File(name+".json", simtest.MemberTemplate("s0"))
+			}
+			w.Run("GIT_COMMIT=c0ffee2 BUILD_URL=https://ci.example/2 deploy").Exits(0).NeverSays("no room")
+		}},
+		{Name: "twenty share a bad revision", Fleet: many, Then: func(w *simtest.World) {
+			for _, name := range many {
+				w.File(name+".json", simtest.MemberTemplate("s0"))
+			}
+			w.Run("deploy --var s0=2-errors --no-rollback").Exits(4).NeverSays("TagResource")
+		}},
+	})
+}

@@ -103,7 +103,7 @@ func (ro *Rollout) revert(ctx context.Context, checks []verdict.CheckResult) pla
 	if ro.FoundBad() && (result.Outcome != plain.Reverted || (ro.rolledOut && !sameContent)) {
 		ro.tagFailed(context.WithoutCancel(ctx), d.Release)
 	}
-	if result.Outcome == plain.Reverted && ro.request.Revision != "" && mode == revert.Act {
+	if result.Outcome == plain.Reverted && ro.setUnconfirmed {
 		ro.tagUnconfirmed(context.WithoutCancel(ctx), d.Requested, false) // an earlier deployment of it may still serve
 	}
 	return result

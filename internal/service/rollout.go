@@ -69,6 +69,8 @@ type Rollout struct {
 	endMonitors context.CancelFunc
 	// idle means that the deployment had ended before the run began, so that a pass changes nothing.
 	idle bool
+	// setUnconfirmed means that this rollout, and not the registration or an earlier job, wrote that tag.
+	setUnconfirmed bool
 
 	stage               Stage
 	verdict             verdict.Verdict
@@ -90,6 +92,7 @@ func (r *run) follow(ctx context.Context, d *deployment, as role, goal verdict.G
 	}
 	sources, awaitsUnasked := r.sources(ctx, d)
 	if awaitsUnasked && as != watching && r.service.DesiredCount > 0 {
+		ro.setUnconfirmed = !r.tagsOf(d.Requested).Unconfirmed
 		r.tagUnconfirmed(context.WithoutCancel(ctx), d.Requested, true)
 	}
 	goal.WasDown = d.attachedAt.IsZero() && d.past.State.Service.RunningCount == 0

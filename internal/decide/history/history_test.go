@@ -202,7 +202,7 @@ func TestRollback(t *testing.T) {
 		{history: "A1,digest=x B2,idle C3,rolling", want: "A1", again: "A1"},
 		{history: "A1,idle B2,idle C3,rolling,zero", want: "B2", again: "B2"},
 		{history: "A1,digest=x B2,idle C3", want: "A1", again: "A1", says: "B2 never ran a task"},
-		{history: "A1 B2,atzero C3,zero", want: "A1", again: "A1", says: "B2 never ran a task"},
+		{history: "A1 B2,atzero C3,zero", want: "B2", again: "B2"},
 		{history: "A1,digest=x B2,idle B2,digest=y C3", want: "B2", again: "B2"},
 		{history: "A1,digest=x B2,unpinned C3", want: "B2", again: "B2"},
 		{history: "A1,idle B2,idle C3,idle", want: "B2", again: "B2"},

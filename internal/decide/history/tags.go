@@ -48,7 +48,7 @@ func (h History) Annotated() History {
 // when the next replaced it. Within a day, a schedule may well have scaled it up and down again.
 func (h History) stayedAtZero(i int) bool {
 	entry, until, stillZero := h.Entries[i], h.Now, h.ScaledToZero
-	if i+1 < len(h.Entries) && h.Entries[i+1].Tags.Sealed { // another tool's revision does not tell, so today must
+	if i+1 < len(h.Entries) {
 		next := h.Entries[i+1]
 		until, stillZero = cmp.Or(next.Time, next.Registered), next.Tags.Idle
 	}

@@ -18,8 +18,12 @@ const (
 	keptFree = redeployTags + 2
 )
 
-// Fits reports whether a registered revision can take a tag that no claim has kept room for.
-func Fits(def *definition, key string) bool { return Has(def, key) || len(def.Tags)+keptFree < maxTags }
+// Fits reports whether a registered revision can take a service's tag that no claim has kept room for. Each
+// other service of the revision may want the same tag, and that of a failure.
+func Fits(def *definition, key string) bool {
+	services := len(without(def.Tags, func(key string) bool { return !strings.HasPrefix(key, previousPrefix) }))
+	return Has(def, key) || len(def.Tags)+keptFree+2*max(services-1, 0) < maxTags
+}
 
 // Marks is all that ecsdeploy has to say on a revision that it registers.
 type Marks struct {
@@ -67,6 +71,8 @@ type claim struct {
 	// later counts tags that are written after the revision is registered.
 	later  int
 	needed bool
+	// quiet means that the loss is worth no warning.
+	quiet bool
 }
 
 // Encode gives the tags that fit beside the user's own and the seal, and the records that do not.
@@ -77,7 +83,7 @@ func (m Marks) Encode(userTags int) (tags []types.Tag, dropped []Loss) {
 		fits := slices.IndexFunc(c.forms, func(form []types.Tag) bool { size = c.later + len(form); return size <= room })
 		switch {
 		case size > max(room, 0):
-			dropped = append(dropped, Loss{What: c.what, Needed: c.needed, Missed: size > c.later})
+			dropped = append(dropped, Loss{What: c.what, Needed: c.needed, Missed: size > c.later && !c.quiet})
 			continue
 		case fits >= 0:
 			tags = append(tags, c.forms[fits]...)
@@ -132,8 +138,8 @@ func (m Marks) claims() []claim {
 	for _, tag := range previous[first:] {
 		claims = append(claims, claim{what: "the revision that served before", forms: forms([]types.Tag{tag})})
 	}
-	for _, tag := range unconfirmed {
-		claims = append(claims, claim{what: "whether the traffic has been judged", forms: forms([]types.Tag{tag})})
+	if len(unconfirmed) > 0 { // only if every service's failure still finds room
+		claims = append(claims, claim{what: "whether the traffic has been judged", forms: forms(unconfirmed), later: len(m.Services) - 1, quiet: true})
 	}
 	for _, tag := range idle {
 		claims = append(claims, claim{what: "that no task ran", forms: forms([]types.Tag{tag})})

@@ -31,6 +31,8 @@ const (
 	prefix      = "ecsdeploy:"
 	sealVersion = "1:"
 
+	previousPrefix = prefix + "previous:"
+
 	maxTags        = 50
 	maxValueLength = 256
 )
@@ -38,7 +40,7 @@ const (
 type definition = ecs.RegisterTaskDefinitionInput
 
 // Previous is the key for the family:N that had last served in the service.
-func Previous(serviceARN string) string { return prefix + "previous:" + digest(serviceARN)[:12] }
+func Previous(serviceARN string) string { return previousPrefix + digest(serviceARN)[:12] }
 
 // Hotswap is the key for the minimum healthy percent that a hotswap must put back.
 func Hotswap(serviceARN string) string { return prefix + "hotswap:" + digest(serviceARN)[:12] }
